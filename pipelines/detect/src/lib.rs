@@ -1,0 +1,3 @@
+mod report;
+
+pub use report::{Class, Finding, LayerReport, Report, Verdict};
