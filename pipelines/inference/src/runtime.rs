@@ -83,7 +83,7 @@ fn load_embedded() -> Result<EnvironmentBuilder, RuntimeError> {
 
 fn load_from_cache() -> io::Result<EnvironmentBuilder> {
     let cache = dirs::cache_dir().ok_or_else(|| io::Error::other("this user has none"))?;
-    load(&unpack(&cache.join("layerguard"), LIBRARY)?)
+    load(&unpack(&cache.join("layerguard-runtime"), LIBRARY)?)
 }
 
 fn load_from_temporary_folder() -> io::Result<EnvironmentBuilder> {
