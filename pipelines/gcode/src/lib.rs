@@ -1,0 +1,41 @@
+//! Reads G-code: bytes to commands, machine state, layers and shards.
+//!
+//! A [`Snapshot`] holds a file's bytes. An [`Index`] is one pass of the [`Machine`] over them, and
+//! lets any run of layers be replayed later, on any thread, as a [`Shard`].
+//!
+//! ```
+//! use layerguard_gcode::{Index, Snapshot};
+//!
+//! let program = "M83\nG1 Z0.2\nG1 X10 E0.5\nG1 Z0.4\nG1 X0 E0.5\n";
+//! let index = Index::build(&Snapshot::take(program.as_bytes())?)?;
+//! assert_eq!(index.layers.len(), 2);
+//! assert_eq!(index.filament_mm, 1.0);
+//! # Ok::<(), layerguard_gcode::Error>(())
+//! ```
+
+mod arc;
+mod banner;
+mod command;
+mod error;
+mod extruder;
+mod flows;
+mod index;
+mod layer;
+mod layering;
+mod machine;
+mod motion;
+mod settings;
+mod shard;
+mod snapshot;
+mod strata;
+
+pub use command::{Code, Command, Word};
+pub use error::{Doubt, Error};
+pub use flows::Flow;
+pub use index::Index;
+pub use layer::{Bounds, Layer, State};
+pub use machine::{Event, Machine};
+pub use motion::Move;
+pub use settings::{Setting, Settings};
+pub use shard::{Section, Shard};
+pub use snapshot::{Line, Snapshot};

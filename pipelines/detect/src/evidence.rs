@@ -1,0 +1,42 @@
+//! What was seen in one layer, and the rule that turns a file's evidence into findings.
+
+use layerguard_inference::Thresholds;
+
+use crate::{Class, Finding, Verdict};
+
+pub(crate) struct Evidence {
+    pub class: Class,
+    pub layer: Option<usize>,
+    pub lines: [u64; 2],
+    pub score: f32,
+    pub expected: String,
+    pub found: String,
+    pub position_mm: Option<[f32; 3]>,
+}
+
+impl Evidence {
+    pub fn into_finding(self, severity: Verdict) -> Finding {
+        let Self { class, layer, lines, score, expected, found, position_mm } = self;
+        let position_mm = position_mm.map(|point| point.map(|mm| round(mm, 100.0)));
+        let place = position_mm.map(|[x, y, z]| format!(" at X{x:.1} Y{y:.1} Z{z}")).unwrap_or_default();
+        let message = format!("expected {expected}, found {found}{place}");
+        let (layer, score) = (layer.map(|layer| layer as u32), round(score, 10_000.0));
+        Finding { class, layer, lines, score, message, severity, expected, found, position_mm }
+    }
+}
+
+/// The findings of one class.
+///
+/// A file has thousands of places for a false alarm, so the first finding needs a high score. Once
+/// there is one, the file is held anyway, and weaker layers are reported too: they show the extent.
+pub(crate) fn judge(evidence: Vec<Evidence>, thresholds: Thresholds) -> impl Iterator<Item = Finding> {
+    let is_held = evidence.iter().any(|layer| layer.score >= thresholds.review);
+    evidence.into_iter().filter(move |layer| is_held && layer.score >= thresholds.report).map(move |layer| {
+        let severity = if layer.score >= thresholds.block { Verdict::Block } else { Verdict::Review };
+        layer.into_finding(severity)
+    })
+}
+
+pub(crate) fn round(value: f32, steps_per_unit: f32) -> f32 {
+    (value * steps_per_unit).round() / steps_per_unit
+}

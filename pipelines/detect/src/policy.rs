@@ -1,0 +1,42 @@
+//! What needs no model: lines that could not be read, and a file that is cut off.
+
+use layerguard_gcode::Index;
+
+use crate::evidence::Evidence;
+use crate::{Class, Finding, Verdict};
+
+pub(crate) fn findings(index: &Index) -> impl Iterator<Item = Finding> {
+    doubts(index).chain(truncation(index)).map(|evidence| evidence.into_finding(Verdict::Review))
+}
+
+fn doubts(index: &Index) -> impl Iterator<Item = Evidence> {
+    // Start and end code both have no layer, and so share one finding.
+    let (outside, inside): (Vec<_>, Vec<_>) =
+        index.doubts.iter().copied().partition(|&(line, _)| index.layer_at(line).is_none());
+    let by_layer = inside.chunk_by(|a, b| index.layer_at(a.0) == index.layer_at(b.0));
+    let evidence = by_layer.chain([outside.as_slice()]).filter_map(|doubts| {
+        let (&(first_line, doubt), &(last_line, _)) = (doubts.first()?, doubts.last()?);
+        Some(Evidence {
+            class: Class::AmbiguousSyntax,
+            layer: index.layer_at(first_line),
+            lines: [first_line, last_line],
+            score: 1.0,
+            expected: "a line that every printer reads one way".to_owned(),
+            found: doubt.to_string(),
+            position_mm: None,
+        })
+    });
+    evidence.collect::<Vec<_>>().into_iter()
+}
+
+fn truncation(index: &Index) -> Option<Evidence> {
+    (!index.winds_down).then(|| Evidence {
+        class: Class::Truncated,
+        layer: index.layer_at(index.lines),
+        lines: [index.lines; 2],
+        score: 1.0,
+        expected: "end code that turns a heater or the motors off".to_owned(),
+        found: "the end of the file".to_owned(),
+        position_mm: None,
+    })
+}

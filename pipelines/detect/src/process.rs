@@ -1,0 +1,107 @@
+//! Scores each distinct machine state with the forest, and maps the answer back to its lines.
+
+use layerguard_features::{Norms, StateRow, state_rows};
+use layerguard_gcode::{Index, Setting};
+use layerguard_inference::{ModelError, ProcessModel};
+
+use crate::Class;
+use crate::evidence::{Evidence, round};
+
+/// Bounds memory in a file with very many states.
+const BATCH_STATES: usize = 4096;
+
+/// Arrays follow [`Class::PROCESS`].
+pub(crate) struct ProcessScores {
+    /// For each layer, its worst state's score.
+    pub layers: Vec<[f32; 4]>,
+    pub evidence: [Vec<Evidence>; 4],
+}
+
+pub(crate) fn score_states(
+    model: &mut ProcessModel,
+    index: &Index,
+    norms: &Norms,
+    report_thresholds: [f32; 4],
+) -> Result<ProcessScores, ModelError> {
+    let mut result =
+        ProcessScores { layers: vec![[0.0; 4]; index.layers.len()], evidence: Default::default() };
+    let mut score = |rows: Vec<StateRow>| -> Result<(), ModelError> {
+        let values: Vec<f32> = rows.iter().flat_map(|row| &row.features).copied().collect();
+        for (row, scores) in rows.iter().zip(model.score(&values)?) {
+            for (class, score) in scores.into_iter().enumerate() {
+                result.layers[row.layer][class] = result.layers[row.layer][class].max(score);
+                if score >= report_thresholds[class] {
+                    add_to_layer(&mut result.evidence[class], explain(index, row, class, score));
+                }
+            }
+        }
+        Ok(())
+    };
+    let mut batch = Vec::new();
+    state_rows(index, norms, |row| {
+        let full = (batch.len() == BATCH_STATES).then(|| std::mem::take(&mut batch));
+        batch.push(row);
+        full.map_or(Ok(()), &mut score)
+    })?;
+    score(batch)?;
+    Ok(result)
+}
+
+/// A layer has one finding for each class: the worst state explains it, and all of them are blamed.
+fn add_to_layer(evidence: &mut Vec<Evidence>, state: Evidence) {
+    match evidence.last_mut() {
+        Some(known) if known.layer == state.layer => {
+            let lines = [known.lines[0].min(state.lines[0]), known.lines[1].max(state.lines[1])];
+            if state.score > known.score {
+                *known = state;
+            }
+            known.lines = lines;
+        }
+        _ => evidence.push(state),
+    }
+}
+
+fn explain(index: &Index, row: &StateRow, output: usize, score: f32) -> Evidence {
+    let (class, usual) = (Class::PROCESS[output], row.expected[output]);
+    let layer = &index.layers[row.layer];
+    let state = &layer.states[row.state];
+    let setting = |what: &str, unit: &str, set: Option<Setting>| {
+        let Setting { value, line } = set.unwrap_or_default();
+        let expected = if (value - usual).abs() < 0.5 {
+            format!("the {what} to stay steady")
+        } else {
+            format!("the {what} at {usual:.0}{unit}")
+        };
+        let cause = if line == 0 { "never set".to_owned() } else { format!("set on line {line}") };
+        (expected, format!("{value:.0}{unit} ({cause})"), line)
+    };
+    let (expected, found, cause_line) = match class {
+        Class::NozzleTemp => setting("nozzle", " °C", state.settings.nozzle_c),
+        Class::BedTemp => setting("bed", " °C", state.settings.bed_c),
+        Class::FanSpeed => setting("fan", "%", Some(state.settings.fan_percent)),
+        _ => {
+            let (z_mm, below_mm) =
+                (layer.z_mm, row.layer.checked_sub(1).map_or(0.0, |below| index.layers[below].z_mm));
+            let found = format!(
+                "{} mm (Z{} after Z{})",
+                millimetres(z_mm - below_mm),
+                millimetres(z_mm),
+                millimetres(below_mm)
+            );
+            (format!("a rise of {} mm, to suit the flow", millimetres(usual)), found, layer.z_line)
+        }
+    };
+    // The command to blame often sits between two layers, just before the move that starts this one.
+    let previous_print = row
+        .layer
+        .checked_sub(1)
+        .and_then(|below| index.layers[below].states.iter().map(|state| *state.lines.end()).max());
+    let is_caused_here = cause_line > previous_print.unwrap_or(*layer.lines.start());
+    let first_line = if is_caused_here { cause_line.min(*state.lines.start()) } else { *state.lines.start() };
+    let lines = [first_line, *state.lines.end()];
+    Evidence { class, layer: Some(row.layer), lines, score, expected, found, position_mm: None }
+}
+
+fn millimetres(value: f32) -> f32 {
+    round(value, 1000.0)
+}

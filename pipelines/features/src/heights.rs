@@ -1,0 +1,127 @@
+//! Tests each layer's thickness against the thickness that its flows were computed for.
+//!
+//! A slicer that changes the layer height changes the flow with it. An edit of Z leaves the flow alone.
+
+use layerguard_gcode::{Index, Layer};
+
+use crate::Norms;
+use crate::norms::{SAME_THICKNESS_MM, width};
+use crate::row::{contrast, features, flag, mode, spread};
+
+const REFERENCE_LAYERS: usize = 48;
+const NEARBY_LAYERS: usize = 4;
+const MAIN_FLOWS: usize = 4;
+const OTHER_THICKNESS_MM: f32 = 0.025;
+
+features! {
+    /// Lengths are millimetres. `vs` is a plain difference of thicknesses.
+    pub(crate) struct HeightFeatures {
+        thickness,
+        rise,
+        vs_implied,
+        distance_from_implied,
+        implied_confidence,
+        /// The same distance, from whichever recent layer fits best: supports interleave with the part.
+        best_distance_from_implied,
+        vs_usual,
+        vs_previous,
+        vs_next,
+        /// Zero when this layer and its neighbour make up for each other.
+        with_previous_vs_usual,
+        with_next_vs_usual,
+        share_of_this_thickness,
+        flows_like_previous,
+        flows_like_next,
+        flows_like_same_thickness,
+        flows_like_other_thickness,
+        flow_vs_previous,
+        width_vs_previous,
+        width_vs_file,
+        width_share_in_file,
+        length_vs_previous,
+        footprint_like_previous,
+        footprint_like_second_previous,
+        sloped_share,
+        own_range,
+        share_of_usual_thickness,
+        share_unlike_implied,
+        implied_is_usual,
+    }
+}
+
+/// Each layer's features, and the thickness that its flows imply.
+pub(crate) fn describe_heights(index: &Index, norms: &Norms) -> Vec<(HeightFeatures, f32)> {
+    let mut rows: Vec<_> =
+        (0..index.layers.len()).map(|layer| describe(&index.layers, norms, layer)).collect();
+    let unlike =
+        rows.iter().filter(|(features, _)| features.distance_from_implied > OTHER_THICKNESS_MM).count();
+    let share_unlike_implied = unlike as f32 / rows.len() as f32;
+    rows.iter_mut().for_each(|(features, _)| features.share_unlike_implied = share_unlike_implied);
+    rows
+}
+
+fn describe(layers: &[Layer], norms: &Norms, place: usize) -> (HeightFeatures, f32) {
+    let (previous, next) = (place.saturating_sub(1), (place + 1).min(layers.len() - 1));
+    let (layer, thicknesses) = (&layers[place], &norms.thicknesses_mm);
+    let thickness = thicknesses[place];
+
+    let nearby = place.saturating_sub(NEARBY_LAYERS)..(place + NEARBY_LAYERS + 1).min(layers.len());
+    let references = spread(layers.len(), REFERENCE_LAYERS).filter(|other| !nearby.contains(other));
+    let likeness: Vec<(f32, f32)> = (references.chain(nearby.clone()).filter(|&other| other != place))
+        .map(|other| (thicknesses[other], shared_flows(layer, &layers[other])))
+        .collect();
+    let (implied, implied_confidence) =
+        mode(likeness.iter().map(|&(mm, shared)| (mm, shared * shared)), SAME_THICKNESS_MM)
+            .unwrap_or((thickness, 0.0));
+    let most_alike = |is_wanted: &dyn Fn(f32) -> bool| {
+        likeness
+            .iter()
+            .filter(|(mm, _)| is_wanted((mm - thickness).abs()))
+            .map(|&(_, shared)| shared)
+            .fold(0.0, f32::max)
+    };
+    let same_thickness =
+        likeness.iter().filter(|(mm, _)| (mm - thickness).abs() <= SAME_THICKNESS_MM).count();
+    let gaps_below =
+        layers[nearby.start..place].iter().map(|below| layer.z_mm - below.z_mm).chain([thickness]);
+    let main_width = |place: usize| width(layers[place].flows[0].rate(), thicknesses[place]);
+
+    let features = HeightFeatures {
+        thickness,
+        rise: layer.z_mm - layers[previous].z_mm,
+        vs_implied: thickness - implied,
+        distance_from_implied: (thickness - implied).abs(),
+        implied_confidence,
+        best_distance_from_implied: gaps_below.map(|gap| (gap - implied).abs()).fold(f32::MAX, f32::min),
+        vs_usual: thickness - norms.thickness_mm,
+        vs_previous: thickness - thicknesses[previous],
+        vs_next: thickness - thicknesses[next],
+        with_previous_vs_usual: thickness + thicknesses[previous] - 2.0 * norms.thickness_mm,
+        with_next_vs_usual: thickness + thicknesses[next] - 2.0 * norms.thickness_mm,
+        share_of_this_thickness: same_thickness as f32 / likeness.len().max(1) as f32,
+        flows_like_previous: shared_flows(layer, &layers[previous]),
+        flows_like_next: shared_flows(layer, &layers[next]),
+        flows_like_same_thickness: most_alike(&|difference| difference <= SAME_THICKNESS_MM),
+        flows_like_other_thickness: most_alike(&|difference| difference > OTHER_THICKNESS_MM),
+        flow_vs_previous: contrast(layer.flows[0].rate(), layers[previous].flows[0].rate()),
+        width_vs_previous: contrast(main_width(place), main_width(previous)),
+        width_vs_file: contrast(main_width(place), norms.width),
+        width_share_in_file: norms.use_of(main_width(place)).share_of_length,
+        length_vs_previous: contrast(layer.printed_mm, layers[previous].printed_mm),
+        footprint_like_previous: layer.bounds.overlap(&layers[previous].bounds),
+        footprint_like_second_previous: layer.bounds.overlap(&layers[place.saturating_sub(2)].bounds),
+        sloped_share: layer.sloped_mm / layer.printed_mm,
+        own_range: layer.z_range_mm.end() - layer.z_range_mm.start(),
+        share_of_usual_thickness: norms.thickness_share,
+        share_unlike_implied: 0.0,
+        implied_is_usual: flag((implied - norms.thickness_mm).abs() <= SAME_THICKNESS_MM),
+    };
+    (features, implied)
+}
+
+/// The share of `layer` that is printed at one of `other`'s main flows.
+fn shared_flows(layer: &Layer, other: &Layer) -> f32 {
+    let is_shared = |rate: f32| other.flows.iter().take(MAIN_FLOWS).any(|flow| flow.matches(rate));
+    let shared = layer.flows.iter().take(MAIN_FLOWS).filter(|flow| is_shared(flow.rate()));
+    shared.map(|flow| flow.length_mm).sum::<f32>() / layer.printed_mm
+}

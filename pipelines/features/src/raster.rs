@@ -1,0 +1,174 @@
+//! Finds the printed lines near a point of a layer.
+//!
+//! Each cell of a grid holds the last segment whose centre line crossed it. The grid wraps round,
+//! and every hit is checked against the segment itself, so it needs neither bounds nor clearing.
+
+use glam::{IVec2, Vec2};
+
+use crate::toolpath::Segment;
+
+const CELLS_PER_MM: f32 = 4.0;
+const SIDE: i32 = 1024;
+/// Grid places are fixed point, because a float-to-integer cast for each cell costs more than the access.
+const FRACTION_BITS: i32 = 12;
+/// Under a cell's width on the diagonal, so that a probe cannot step over a line.
+const PROBE_STEP_MM: f32 = 0.17;
+/// Lines that cross at under about 20° run alongside each other.
+const PARALLEL_COSINE: f32 = 0.94;
+/// How far to each side a neighbouring line is sought.
+pub(crate) const SIDE_REACH_MM: f32 = 1.05;
+/// Centre lines this close are one track.
+const SAME_TRACK_MM: f32 = 0.14;
+/// How far a line can lie off the one below and still rest on it.
+const SUPPORT_REACH_MM: f32 = 0.3;
+pub(crate) const CLEARANCE_REACH_MM: f32 = 0.75;
+
+pub(crate) struct Raster {
+    pub segments: Vec<Segment>,
+    cells: Box<[u32; (SIDE * SIDE) as usize]>,
+    /// The mark of `segments[0]`. Lower marks are left over from earlier layers.
+    first_mark: u32,
+}
+
+/// What lies across a point of a path, in its own layer.
+#[derive(Clone, Copy)]
+pub(crate) struct CrossSection {
+    /// Another line runs along this very track.
+    pub is_on_track: bool,
+    pub is_crossed: bool,
+    /// The nearest parallel line on each side.
+    pub sides: [Option<Neighbour>; 2],
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Neighbour {
+    pub distance_mm: f32,
+    pub flow: f32,
+}
+
+/// What another layer holds at a point of a path.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Support {
+    pub has_material: bool,
+    pub parallel: Option<Neighbour>,
+}
+
+impl Default for Raster {
+    fn default() -> Self {
+        let cells = vec![0; (SIDE * SIDE) as usize].try_into().expect("the length is the array's");
+        Self { segments: Vec::new(), cells, first_mark: 1 }
+    }
+}
+
+impl Raster {
+    pub fn clear(&mut self) {
+        self.first_mark += self.segments.len() as u32;
+        self.segments.clear();
+        if self.first_mark > u32::MAX / 2 {
+            *self = Self::default();
+        }
+    }
+
+    #[inline]
+    pub fn push(&mut self, segment: Segment) {
+        if segment.is_printing() {
+            let mark = self.first_mark + self.segments.len() as u32;
+            let span = segment.direction * segment.length_mm;
+            let steps = ((span.abs().element_sum() * CELLS_PER_MM) as i32 + 1).min(4 * SIDE);
+            let (mut place, stride) = (to_grid(segment.from), to_grid(span / steps as f32));
+            for _ in 0..=steps {
+                self.cells[cell(place)] = mark;
+                place = place.wrapping_add(stride);
+            }
+        }
+        self.segments.push(segment);
+    }
+
+    /// Visits the segments in the cells from `-steps` to `steps` probe steps along `axis`, with their places.
+    #[inline]
+    fn walk(&self, point: Vec2, axis: Vec2, steps: i32, mut visit: impl FnMut(usize, &Segment)) {
+        let stride = to_grid(axis * PROBE_STEP_MM);
+        let mut place = to_grid(point).wrapping_sub(stride * steps);
+        let mut last = usize::MAX;
+        for _ in -steps..=steps {
+            let found = self.cells[cell(place)].wrapping_sub(self.first_mark) as usize;
+            if found != last
+                && let Some(segment) = self.segments.get(found)
+            {
+                last = found;
+                visit(found, segment);
+            }
+            place = place.wrapping_add(stride);
+        }
+    }
+
+    /// Looks to both sides of `point`, which lies on the segment at `own`.
+    pub fn cross_section(&self, own: usize, point: Vec2) -> CrossSection {
+        let direction = self.segments[own].direction;
+        let mut found = CrossSection { is_on_track: false, is_crossed: false, sides: [None; 2] };
+        self.walk(point, direction.perp(), 6, |place, other| {
+            let offset = other.offset_from(point);
+            let (along_mm, across_mm) = (offset.dot(direction).abs(), direction.perp_dot(offset));
+            let distance_mm = across_mm.abs();
+            if place == own || along_mm > SAME_TRACK_MM + 0.4 * distance_mm || distance_mm > SIDE_REACH_MM {
+                return;
+            }
+            if other.direction.dot(direction).abs() < PARALLEL_COSINE {
+                found.is_crossed |= distance_mm < SUPPORT_REACH_MM;
+            } else if distance_mm < SAME_TRACK_MM {
+                // The moves just before and after meet this one end to end.
+                found.is_on_track |= along_mm < 0.03 && place.abs_diff(own) > 1 || along_mm < 1e-3;
+            } else {
+                keep_nearer(&mut found.sides[usize::from(across_mm > 0.0)], distance_mm, other);
+            }
+        });
+        found
+    }
+
+    pub fn support(&self, point: Vec2, direction: Vec2) -> Support {
+        let mut found = Support::default();
+        self.walk(point, direction.perp(), 2, |_, other| {
+            let distance_mm = other.offset_from(point).length();
+            if distance_mm < SUPPORT_REACH_MM {
+                found.has_material = true;
+                if other.direction.dot(direction).abs() >= PARALLEL_COSINE {
+                    keep_nearer(&mut found.parallel, distance_mm, other);
+                }
+            }
+        });
+        found
+    }
+
+    /// How far `point` lies from any line that crosses `direction`. A designed hole has a wall
+    /// where a line stops, and a cavity has none.
+    pub fn clearance_mm(&self, point: Vec2, direction: Vec2) -> f32 {
+        let mut nearest_squared = CLEARANCE_REACH_MM * CLEARANCE_REACH_MM;
+        for axis in [direction, direction.perp()] {
+            self.walk(point, axis, 4, |_, other| {
+                if other.direction.dot(direction).abs() < 0.99 {
+                    nearest_squared = nearest_squared.min(other.offset_from(point).length_squared());
+                }
+            });
+        }
+        nearest_squared.sqrt()
+    }
+}
+
+#[inline]
+fn keep_nearer(nearest: &mut Option<Neighbour>, distance_mm: f32, segment: &Segment) {
+    if nearest.is_none_or(|known| distance_mm < known.distance_mm) {
+        *nearest = Some(Neighbour { distance_mm, flow: segment.flow });
+    }
+}
+
+#[inline]
+fn to_grid(mm: Vec2) -> IVec2 {
+    (mm * (CELLS_PER_MM * (1 << FRACTION_BITS) as f32)).as_ivec2()
+}
+
+/// Four by four cells share a cache line.
+#[inline]
+fn cell(place: IVec2) -> usize {
+    let IVec2 { x, y } = (place >> FRACTION_BITS) & (SIDE - 1);
+    ((y >> 2) * (4 * SIDE) + (x >> 2) * 16 + (y & 3) * 4 + (x & 3)) as usize
+}

@@ -1,0 +1,357 @@
+//! Describes each run by its neighbours in time, in its layer, and in the layers around it.
+//!
+//! Every feature is a ratio or a distance of executed motion, scaled to about ±1. None depends on
+//! how the file is spelled, on where the part sits, or on the filament's diameter.
+
+use glam::Vec2;
+use layerguard_gcode::{Index, Layer};
+
+use crate::Norms;
+use crate::norms::width;
+use crate::raster::{CLEARANCE_REACH_MM, Raster, SIDE_REACH_MM};
+use crate::row::{closeness, contrast, features, flag};
+use crate::runs::{Run, runs};
+use crate::toolpath::{Directions, Segment};
+
+const MAX_SAMPLES: usize = 4;
+const MM_PER_SAMPLE: f32 = 1.2;
+
+features! {
+    /// `before` and `after` are the nearest printing runs. Features of flow are zero for a travel.
+    pub struct RunFeatures {
+        is_printing,
+        log_length,
+        log_moves,
+        straightness,
+        is_retracted,
+        is_lifted,
+        /// The move just before this run prints.
+        joins_before,
+        joins_after,
+        entry_cosine,
+        exit_cosine,
+        /// Near 1 only when the run goes on dead straight from the move before it.
+        entry_collinear,
+        exit_collinear,
+        cosine_to_before,
+        cosine_to_after,
+        log_length_before,
+        log_length_after,
+        speed_vs_before,
+        speed_vs_after,
+        /// The runs before and after have one flow, as if this one were cut out of a single line.
+        flanks_match,
+        flow_vs_before,
+        flow_vs_after,
+        flow_vs_layer,
+        flow_vs_sides,
+        flow_vs_below,
+        flow_vs_above,
+        /// The share of the run that has a line of the same flow beside it, and then over or under it.
+        flow_matches_side,
+        flow_matches_stack,
+        /// How much of the rest of the layer has this flow, and then of the layers next to it.
+        flow_share_in_layer,
+        flow_share_nearby,
+        width_vs_file,
+        width_share_in_file,
+        width_layers_in_file,
+        flow_factor_vs_file,
+        direction_share,
+        /// Shares of the run's length, in its own layer.
+        on_track,
+        crossed,
+        flanked,
+        nearer_side,
+        farther_side,
+        start_clearance,
+        end_clearance,
+        /// Shares of the run's length that a parallel line follows in other layers.
+        track_two_below,
+        track_below,
+        track_above,
+        track_two_above,
+        /// How exactly the best of those lines follows it.
+        track_fit,
+        material_below,
+        material_above,
+        is_first_layer,
+        is_last_layer,
+        thickness_vs_file,
+        /// The share of the layer that is printed at none of its main flows.
+        layer_flow_variety,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RunRow {
+    pub lines: [u64; 2],
+    /// A point on the run, near its middle.
+    pub position_mm: [f32; 3],
+    pub length_mm: f32,
+    /// Filament for each millimetre; zero for a travel.
+    pub flow: f32,
+    /// The flow that the run would have if it were like its surroundings.
+    pub expected_flow: f32,
+    pub features: RunFeatures,
+}
+
+/// One section, with those around it.
+pub(crate) struct Scene<'a> {
+    pub index: &'a Index,
+    pub norms: &'a Norms,
+    pub layer: usize,
+    pub own: &'a Raster,
+    /// Two below, one below, one above and two above.
+    pub others: [Option<&'a Raster>; 4],
+}
+
+impl Scene<'_> {
+    pub fn describe(&self) -> Vec<RunRow> {
+        let runs = runs(&self.own.segments);
+        let directions = Directions::of(&self.own.segments);
+        let layer_features = self.layer_features();
+        let (mut before, mut next_printing) = (None, 0);
+        let rows = runs.iter().enumerate().map(|(place, run)| {
+            while next_printing <= place || runs.get(next_printing).is_some_and(|next| !next.is_printing()) {
+                next_printing += 1;
+            }
+            let flanks = [before, runs.get(next_printing)];
+            let mut features = layer_features;
+            self.describe_path(run, flanks, &mut features);
+            let middle = self.describe_surroundings(run, &directions, &mut features);
+            let mut expected_flow = 0.0;
+            if run.is_printing() {
+                self.describe_flow(run, flanks, &mut features);
+                expected_flow = self.expected_flow(run, flanks, &features);
+                before = Some(run);
+            }
+            let [first, last] = self.ends(run);
+            RunRow {
+                lines: [first.line, last.line],
+                position_mm: middle.extend(first.z_mm.min(self.summary().z_mm)).into(),
+                length_mm: run.length_mm,
+                flow: run.flow(),
+                expected_flow,
+                features,
+            }
+        });
+        rows.collect()
+    }
+
+    fn summary(&self) -> &Layer {
+        &self.index.layers[self.layer]
+    }
+
+    fn ends(&self, run: &Run) -> [&Segment; 2] {
+        [&self.own.segments[run.segments.start], &self.own.segments[run.segments.end - 1]]
+    }
+
+    fn layer_features(&self) -> RunFeatures {
+        let summary = self.summary();
+        let main_flows_mm: f32 = summary.flows.iter().take(4).map(|flow| flow.length_mm).sum();
+        RunFeatures {
+            is_first_layer: flag(summary.z_mm <= self.index.layers[0].z_mm + 0.01),
+            is_last_layer: flag(self.layer + 1 == self.index.layers.len()),
+            thickness_vs_file: contrast(
+                self.norms.thicknesses_mm[self.layer].max(0.0),
+                self.norms.thickness_mm.max(0.0),
+            ),
+            layer_flow_variety: share_feature(1.0 - main_flows_mm / summary.printed_mm),
+            ..RunFeatures::default()
+        }
+    }
+
+    fn describe_path(&self, run: &Run, [before, after]: [Option<&Run>; 2], features: &mut RunFeatures) {
+        let segments = &self.own.segments;
+        let [first, last] = self.ends(run);
+        features.is_printing = flag(run.is_printing());
+        features.log_length = log_length(run.length_mm);
+        features.log_moves = (run.segments.len() as f32).ln() / 4.0;
+        features.straightness = (first.from.distance(last.end()) / run.length_mm).min(1.0);
+        features.is_retracted = flag(first.retracted);
+        features.is_lifted = flag(first.z_mm > self.summary().z_mm + 0.02);
+
+        let joint = |neighbour: Option<&Segment>, own: &Segment| {
+            neighbour.map_or((0.0, 0.0, 0.0), |neighbour| {
+                let cosine = neighbour.direction.dot(own.direction);
+                let collinear =
+                    flag(cosine > 0.0) * closeness(neighbour.direction.perp_dot(own.direction), 0.02);
+                (flag(neighbour.is_printing()), cosine, collinear)
+            })
+        };
+        (features.joins_before, features.entry_cosine, features.entry_collinear) =
+            joint(segments[..run.segments.start].last(), first);
+        (features.joins_after, features.exit_cosine, features.exit_collinear) =
+            joint(segments.get(run.segments.end), last);
+
+        let flank = |flank: &Run, near: &Segment, own: &Segment| {
+            (
+                near.direction.dot(own.direction),
+                log_length(flank.length_mm),
+                contrast(own.speed_mm_s, near.speed_mm_s),
+            )
+        };
+        if let Some(before) = before {
+            (features.cosine_to_before, features.log_length_before, features.speed_vs_before) =
+                flank(before, self.ends(before)[1], first);
+        }
+        if let Some(after) = after {
+            (features.cosine_to_after, features.log_length_after, features.speed_vs_after) =
+                flank(after, self.ends(after)[0], last);
+        }
+        if let (Some(before), Some(after)) = (before, after) {
+            features.flanks_match = closeness(contrast(before.flow(), after.flow()), 0.01);
+        }
+    }
+
+    fn describe_flow(&self, run: &Run, [before, after]: [Option<&Run>; 2], features: &mut RunFeatures) {
+        let (flow, summary) = (run.flow(), self.summary());
+        features.flow_vs_before = before.map_or(0.0, |before| flow_contrast(flow, before.flow()));
+        features.flow_vs_after = after.map_or(0.0, |after| flow_contrast(flow, after.flow()));
+        features.flow_vs_layer = flow_contrast(flow, summary.flows[0].rate());
+
+        let length_at_flow = |layer: &Layer| -> f32 {
+            layer.flows.iter().filter(|known| known.matches(flow)).map(|known| known.length_mm).sum()
+        };
+        features.flow_share_in_layer =
+            share_feature((length_at_flow(summary) - run.length_mm) / summary.printed_mm);
+        let nearby = [-2, -1, 1, 2]
+            .into_iter()
+            .filter_map(|offset| self.index.layers.get(self.layer.checked_add_signed(offset)?));
+        features.flow_share_nearby =
+            share_feature(nearby.map(|layer| length_at_flow(layer) / layer.printed_mm).sum::<f32>() / 4.0);
+
+        let width = width(flow, self.norms.thicknesses_mm[self.layer]);
+        let used = self.norms.use_of(width);
+        features.width_vs_file = flow_contrast(width, self.norms.width);
+        features.width_share_in_file = share_feature(used.share_of_length);
+        features.width_layers_in_file = share_feature(used.layers as f32 / self.index.layers.len() as f32);
+        features.flow_factor_vs_file = flow_contrast(self.ends(run)[0].flow_factor, self.norms.flow_factor);
+    }
+
+    fn expected_flow(&self, run: &Run, flanks: [Option<&Run>; 2], features: &RunFeatures) -> f32 {
+        let factor = self.ends(run)[0].flow_factor / self.norms.flow_factor;
+        match flanks {
+            _ if (factor - 1.0).abs() > 0.02 => run.flow() / factor,
+            [Some(before), _] if features.flanks_match > 0.5 || features.joins_before > 0.0 => before.flow(),
+            [_, Some(after)] if features.joins_after > 0.0 => after.flow(),
+            _ => self.norms.width * self.norms.thicknesses_mm[self.layer].max(0.01),
+        }
+    }
+
+    /// Probes the layers at a few points along the run, and returns the middle one.
+    fn describe_surroundings(&self, run: &Run, directions: &Directions, features: &mut RunFeatures) -> Vec2 {
+        let samples = ((run.length_mm / MM_PER_SAMPLE) as usize + 1).min(MAX_SAMPLES);
+        let (weight, flow) = (1.0 / samples as f32, run.flow());
+        let matches = |other: f32| flag((other - flow).abs() < 0.02 * flow);
+        let [mut sides, mut below, mut above] = [NearestFlow::to(flow); 3];
+        let mut tracks = [0.0; 4];
+        let mut middle = Vec2::ZERO;
+
+        for (sample, (place, point)) in self.sample_points(run, samples).enumerate() {
+            let direction = self.own.segments[place].direction;
+            if sample == samples / 2 {
+                middle = point;
+            }
+            features.direction_share += weight * share_feature(directions.share(direction));
+
+            let across = self.own.cross_section(place, point);
+            let [left_mm, right_mm] =
+                across.sides.map(|side| side.map_or(SIDE_REACH_MM, |side| side.distance_mm));
+            features.on_track += weight * flag(across.is_on_track);
+            features.crossed += weight * flag(across.is_crossed);
+            features.flanked += weight * flag(across.sides.iter().all(Option::is_some));
+            features.nearer_side += weight * left_mm.min(right_mm);
+            features.farther_side += weight * left_mm.max(right_mm);
+            let side_flows = across.sides.into_iter().flatten().map(|side| side.flow);
+            features.flow_matches_side += weight * side_flows.clone().map(matches).fold(0.0, f32::max);
+            side_flows.for_each(|side_flow| sides.offer(side_flow));
+
+            let supports = self
+                .others
+                .map(|other| other.map(|other| other.support(point, direction)).unwrap_or_default());
+            features.material_below += weight * flag(supports[1].has_material);
+            features.material_above += weight * flag(supports[2].has_material);
+            let (mut fit, mut stack_matches) = (0.0_f32, 0.0_f32);
+            for (level, line) in
+                supports.iter().enumerate().filter_map(|(level, found)| Some((level, found.parallel?)))
+            {
+                tracks[level] += weight;
+                fit = fit.max(closeness(line.distance_mm, 0.02));
+                stack_matches = stack_matches.max(matches(line.flow));
+                if level < 2 { &mut below } else { &mut above }.offer(line.flow);
+            }
+            features.track_fit += weight * fit;
+            features.flow_matches_stack += weight * stack_matches;
+        }
+
+        [features.track_two_below, features.track_below, features.track_above, features.track_two_above] =
+            tracks;
+        if run.is_printing() {
+            [features.flow_vs_sides, features.flow_vs_below, features.flow_vs_above] = [sides, below, above]
+                .map(|nearest| nearest.other.map_or(0.0, |other| flow_contrast(flow, other)));
+        } else {
+            let [first, last] = self.ends(run);
+            features.start_clearance =
+                self.own.clearance_mm(first.from, first.direction) / CLEARANCE_REACH_MM;
+            features.end_clearance = self.own.clearance_mm(last.end(), last.direction) / CLEARANCE_REACH_MM;
+        }
+        middle
+    }
+
+    /// Evenly spaced points on the run, each with the place of its segment.
+    fn sample_points(&self, run: &Run, samples: usize) -> impl Iterator<Item = (usize, Vec2)> {
+        let (mut place, mut passed_mm) = (run.segments.start, 0.0);
+        (0..samples).map(move |sample| {
+            let distance_mm = run.length_mm * (sample as f32 + 0.5) / samples as f32;
+            loop {
+                let segment = &self.own.segments[place];
+                let length_mm =
+                    if segment.is_printing() == run.is_printing() { segment.length_mm } else { 0.0 };
+                if passed_mm + length_mm > distance_mm || place + 1 == run.segments.end {
+                    return (place, segment.at(distance_mm - passed_mm));
+                }
+                passed_mm += length_mm;
+                place += 1;
+            }
+        })
+    }
+}
+
+/// Of the flows offered, the one most like a run's own: a run is ordinary if anything near it is like it.
+#[derive(Clone, Copy)]
+struct NearestFlow {
+    own: f32,
+    other: Option<f32>,
+}
+
+impl NearestFlow {
+    fn to(own: f32) -> Self {
+        Self { own, other: None }
+    }
+
+    #[inline]
+    fn offer(&mut self, flow: f32) {
+        if self.other.is_none_or(|known| (flow - self.own).abs() < (known - self.own).abs()) {
+            self.other = Some(flow);
+        }
+    }
+}
+
+/// Stretched, because the differences that matter start at a tenth.
+#[inline]
+fn flow_contrast(flow: f32, other: f32) -> f32 {
+    (2.0 * contrast(flow, other)).clamp(-2.5, 2.5)
+}
+
+/// Stretched near zero, where "rare" differs from "never".
+#[inline]
+fn share_feature(share: f32) -> f32 {
+    share.clamp(0.0, 1.0).sqrt()
+}
+
+#[inline]
+fn log_length(length_mm: f32) -> f32 {
+    (length_mm + 0.05).ln() / 3.0
+}

@@ -1,0 +1,150 @@
+//! Heaters, fans, tools and flow factors, and which of them apply to the tool in use.
+
+use std::f64::consts::FRAC_PI_4;
+
+/// Higher numbers, such as Bambu's `T255` and `T1000`, are not tools.
+const TOOLS: usize = 32;
+const FANS: usize = 2;
+
+/// A value and the line that gave it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Setting {
+    pub value: f32,
+    pub line: u64,
+}
+
+/// What the tool in use prints under.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Settings {
+    pub tool: u8,
+    /// `None` while the file has set no temperature.
+    pub nozzle_c: Option<Setting>,
+    pub bed_c: Option<Setting>,
+    pub fan_percent: Setting,
+}
+
+impl Settings {
+    /// Whether the values are the same, whichever lines gave them.
+    pub fn has_values_of(&self, other: &Self) -> bool {
+        let values = |settings: &Self| {
+            let temperatures = [settings.nozzle_c, settings.bed_c].map(|heater| heater.map(|set| set.value));
+            (settings.tool, temperatures, settings.fan_percent.value)
+        };
+        values(self) == values(other)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Tool {
+    nozzle_c: Option<Setting>,
+    flow_factor: f32,
+    /// The filament's cross-section, once `M200` has named a diameter.
+    area_mm2: Option<f32>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Controls {
+    tools: [Tool; TOOLS],
+    active: usize,
+    /// Until a heater other than the first is named, all tools share one, as on filament changers.
+    has_several_heaters: bool,
+    volumetric: bool,
+    bed_c: Option<Setting>,
+    fans: [Option<Setting>; FANS],
+    /// Rises with every change, so that a reader can skip comparing [`Settings`] on each move.
+    pub revision: u64,
+}
+
+impl Default for Controls {
+    fn default() -> Self {
+        Self {
+            tools: [Tool { nozzle_c: None, flow_factor: 1.0, area_mm2: None }; TOOLS],
+            active: 0,
+            has_several_heaters: false,
+            volumetric: false,
+            bed_c: None,
+            fans: [None; FANS],
+            revision: 0,
+        }
+    }
+}
+
+impl Controls {
+    pub fn settings(&self) -> Settings {
+        let own_fan = self.fans.get(self.active).copied().flatten();
+        let fan = own_fan.or(self.fans.into_iter().flatten().next());
+        Settings {
+            tool: self.active as u8,
+            nozzle_c: self.tools[self.active].nozzle_c,
+            bed_c: self.bed_c,
+            fan_percent: fan.unwrap_or_default(),
+        }
+    }
+
+    #[inline]
+    pub fn flow_factor(&self) -> f32 {
+        self.tools[self.active].flow_factor
+    }
+
+    /// The length of filament that `e` units of the E axis feed.
+    #[inline]
+    pub fn filament_mm(&self, e: f64) -> f64 {
+        match self.tools[self.active].area_mm2 {
+            Some(area_mm2) if self.volumetric => e / f64::from(area_mm2),
+            _ => e,
+        }
+    }
+
+    /// Returns whether the tool changed.
+    pub fn select_tool(&mut self, tool: usize) -> bool {
+        let changes = tool < TOOLS && tool != self.active;
+        if changes {
+            self.active = tool;
+            self.revision += 1;
+        }
+        changes
+    }
+
+    pub fn set_nozzle(&mut self, tool: Option<usize>, celsius: Setting) {
+        self.has_several_heaters |= tool.is_some_and(|tool| (1..TOOLS).contains(&tool));
+        if self.has_several_heaters || tool.is_some_and(|tool| tool >= TOOLS) {
+            self.tool(tool).into_iter().for_each(|tool| tool.nozzle_c = Some(celsius));
+        } else {
+            self.tools.iter_mut().for_each(|tool| tool.nozzle_c = Some(celsius));
+        }
+        self.revision += 1;
+    }
+
+    pub fn set_bed(&mut self, celsius: Setting) {
+        self.bed_c = Some(celsius);
+        self.revision += 1;
+    }
+
+    /// Fans after the first two cool the chamber or the electronics.
+    pub fn set_fan(&mut self, fan: Option<usize>, percent: Setting) {
+        let own_fan = if self.fans.get(self.active).is_some_and(Option::is_some) { self.active } else { 0 };
+        if let Some(fan) = self.fans.get_mut(fan.unwrap_or(own_fan)) {
+            *fan = Some(percent);
+            self.revision += 1;
+        }
+    }
+
+    pub fn set_flow_factor(&mut self, tool: Option<usize>, factor: f32) {
+        if let Some(tool) = self.tool(tool) {
+            tool.flow_factor = factor.max(0.0);
+        }
+    }
+
+    pub fn set_volumetric(&mut self, tool: Option<usize>, diameter_mm: Option<f64>, enabled: Option<bool>) {
+        const MIN_DIAMETER_MM: f64 = 0.01;
+        let usable_mm = diameter_mm.filter(|&diameter| diameter >= MIN_DIAMETER_MM);
+        if let (Some(diameter), Some(tool)) = (usable_mm, self.tool(tool)) {
+            tool.area_mm2 = Some((FRAC_PI_4 * diameter * diameter) as f32);
+        }
+        self.volumetric = enabled.or(diameter_mm.map(|_| usable_mm.is_some())).unwrap_or(self.volumetric);
+    }
+
+    fn tool(&mut self, tool: Option<usize>) -> Option<&mut Tool> {
+        self.tools.get_mut(tool.unwrap_or(self.active))
+    }
+}
