@@ -1,0 +1,185 @@
+//! The columns of each table. `docs/lake.md` says what they mean.
+//!
+//! Integers are signed, so that subtraction in SQL does not wrap.
+
+use std::sync::Arc;
+
+use arrow::array::{
+    ArrayRef, Date32Array, Float64Array, Int64Array, MapBuilder, StringArray, StringBuilder,
+    TimestampMicrosecondArray,
+};
+use arrow::datatypes::{Date32Type, SchemaRef};
+use arrow::record_batch::RecordBatch;
+use chrono::{DateTime, Utc};
+use layerguard_detect::{Class, Finding, LayerReport};
+
+use crate::job::Job;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Table {
+    Jobs,
+    Layers,
+    Findings,
+}
+
+impl Table {
+    pub(crate) const ALL: [Self; 3] = [Self::Jobs, Self::Layers, Self::Findings];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Jobs => "jobs",
+            Self::Layers => "layers",
+            Self::Findings => "findings",
+        }
+    }
+
+    pub(crate) fn file_name(self) -> String {
+        format!("{}.parquet", self.name())
+    }
+
+    pub(crate) fn schema(self) -> SchemaRef {
+        self.rows(&[]).schema()
+    }
+
+    pub(crate) fn rows(self, jobs: &[Job]) -> RecordBatch {
+        match self {
+            Self::Jobs => job_rows(jobs),
+            Self::Layers => layer_rows(jobs),
+            Self::Findings => finding_rows(jobs),
+        }
+    }
+}
+
+fn job_rows(jobs: &[Job]) -> RecordBatch {
+    Columns::<Job>::of(jobs, std::slice::from_ref)
+        .time("submitted_at", |job| job.submitted_at)
+        .time("started_at", |job| job.started_at)
+        .time("finished_at", |job| job.finished_at)
+        .real("scan_duration_s", |job| Some((job.finished_at - job.started_at).as_seconds_f64()))
+        .text("path", |job| Some(job.path.to_string_lossy()))
+        .text("file_name", |job| Some(job.path.file_name().unwrap_or(job.path.as_os_str()).to_string_lossy()))
+        .integer("size_bytes", |job| job.report.size_bytes)
+        .text("sha256", |job| job.report.sha256.as_ref())
+        .text("verdict", |job| Some(job.report.verdict.as_str()))
+        .text("error", |job| job.report.error.as_ref())
+        .integer("layer_count", |job| Some(job.report.layers.len() as u64))
+        .integer("finding_count", |job| Some(job.report.findings.len() as u64))
+        .real("filament_mm", |job| Some(job.report.filament_mm))
+        .text("slicer", |job| job.report.slicer.as_ref())
+        .text("printer", |job| job.printer.as_ref())
+        .text("order_id", |job| job.order_id.as_ref())
+        .add("labels", labels(jobs))
+        .text("config_digest", |job| Some(&job.config_digest))
+        .text("model_version", |job| Some(&job.model_version))
+        .text("device", |job| Some(&job.device))
+        .finish()
+}
+
+fn layer_rows(jobs: &[Job]) -> RecordBatch {
+    let mut columns = Columns::<LayerReport>::of(jobs, |job| &job.report.layers)
+        .place(|layer| (Some(layer.layer), layer.lines))
+        .decimal("z_mm", |layer| Some(layer.z_mm))
+        .decimal("thickness_mm", |layer| Some(layer.thickness_mm))
+        .decimal("duration_s", |layer| Some(layer.duration_s))
+        .decimal("filament_mm", |layer| Some(layer.filament_mm))
+        .decimal("printed_mm", |layer| Some(layer.printed_mm))
+        .decimal("travel_mm", |layer| Some(layer.travel_mm))
+        .decimal("nozzle_temp_c", |layer| layer.nozzle_temp_c)
+        .decimal("bed_temp_c", |layer| layer.bed_temp_c)
+        .decimal("fan_percent", |layer| Some(layer.fan_percent));
+    for (index, class) in Class::SABOTAGE.into_iter().enumerate() {
+        columns = columns.decimal(&format!("{}_score", class.as_str()), |layer| Some(layer.scores[index]));
+    }
+    columns.finish()
+}
+
+fn finding_rows(jobs: &[Job]) -> RecordBatch {
+    let mut columns = Columns::<Finding>::of(jobs, |job| &job.report.findings)
+        .place(|finding| (finding.layer, finding.lines))
+        .text("class", |finding| Some(finding.class.as_str()))
+        .text("severity", |finding| Some(finding.severity.as_str()))
+        .decimal("score", |finding| Some(finding.score))
+        .text("message", |finding| Some(&finding.message))
+        .text("expected", |finding| Some(&finding.expected))
+        .text("found", |finding| Some(&finding.found));
+    for (axis, name) in ["x_mm", "y_mm", "z_mm"].into_iter().enumerate() {
+        columns = columns.decimal(name, |finding| Some(finding.position_mm?[axis]));
+    }
+    columns.finish()
+}
+
+fn labels(jobs: &[Job]) -> ArrayRef {
+    let mut labels = MapBuilder::new(None, StringBuilder::new(), StringBuilder::new());
+    for job in jobs {
+        labels.keys().extend(job.labels.keys().map(Some));
+        labels.values().extend(job.labels.values().map(Some));
+        labels.append(true).expect("a map has as many values as keys");
+    }
+    Arc::new(labels.finish())
+}
+
+/// Builds a table one column at a time, so that a column's name, type and value stand on one line.
+struct Columns<'a, Row> {
+    rows: Vec<&'a Row>,
+    columns: Vec<(String, ArrayRef)>,
+}
+
+impl<'a, Row> Columns<'a, Row> {
+    /// Starts with the two columns that every table has.
+    fn of(jobs: &'a [Job], rows_of: fn(&'a Job) -> &'a [Row]) -> Self {
+        let owners = || jobs.iter().flat_map(|job| std::iter::repeat_n(job, rows_of(job).len()));
+        let ids: StringArray = owners().map(|job| Some(&job.id)).collect();
+        let days = Date32Array::from_iter_values(owners().map(|job| Date32Type::from_naive_date(job.day())));
+        Self { rows: jobs.iter().flat_map(rows_of).collect(), columns: Vec::new() }
+            .add("job_id", Arc::new(ids))
+            .add("day", Arc::new(days))
+    }
+
+    fn add(mut self, name: &str, values: ArrayRef) -> Self {
+        self.columns.push((name.to_owned(), values));
+        self
+    }
+
+    fn collect<Value, Array>(self, name: &str, value: impl Fn(&'a Row) -> Value) -> Self
+    where
+        Array: FromIterator<Value> + arrow::array::Array + 'static,
+    {
+        let values: Array = self.rows.iter().map(|row| value(row)).collect();
+        self.add(name, Arc::new(values))
+    }
+
+    fn text<Text: AsRef<str>>(self, name: &str, value: fn(&'a Row) -> Option<Text>) -> Self {
+        self.collect::<_, StringArray>(name, value)
+    }
+
+    fn integer(self, name: &str, value: impl Fn(&Row) -> Option<u64>) -> Self {
+        self.collect::<_, Int64Array>(name, |row| value(row).map(u64::cast_signed))
+    }
+
+    fn real(self, name: &str, value: impl Fn(&Row) -> Option<f64>) -> Self {
+        self.collect::<_, Float64Array>(name, value)
+    }
+
+    /// Widens through the shortest decimal form: a plain cast would make `z_mm = 0.2` match nothing.
+    fn decimal(self, name: &str, value: impl Fn(&Row) -> Option<f32>) -> Self {
+        self.real(name, |row| value(row)?.to_string().parse().ok())
+    }
+
+    fn time(self, name: &str, value: fn(&Row) -> DateTime<Utc>) -> Self {
+        let micros = self.rows.iter().map(|row| value(row).timestamp_micros());
+        let times = TimestampMicrosecondArray::from_iter_values(micros).with_timezone("UTC");
+        self.add(name, Arc::new(times))
+    }
+
+    fn place(self, layer_and_lines: fn(&Row) -> (Option<u32>, [u64; 2])) -> Self {
+        self.integer("layer", |row| layer_and_lines(row).0.map(u64::from))
+            .integer("first_line", |row| Some(layer_and_lines(row).1[0]))
+            .integer("last_line", |row| Some(layer_and_lines(row).1[1]))
+    }
+
+    /// Every column is nullable, so that a file written before a column was added still fits the schema.
+    fn finish(self) -> RecordBatch {
+        let columns = self.columns.into_iter().map(|(name, values)| (name, values, true));
+        RecordBatch::try_from_iter_with_nullable(columns).expect("every column has a value for every row")
+    }
+}
