@@ -83,7 +83,9 @@ impl Lake {
     /// Opens a lake for writing, and creates it if need be.
     pub fn create(folder: &Path) -> Result<Self, LakeError> {
         refuse_url(folder)?;
-        fs::create_dir_all(folder).at(folder)?;
+        if !folder.exists() {
+            fs::create_dir_all(folder).at(folder)?;
+        }
         let lake = Self::open(folder)?;
         let marker = lake.root.join(MARKER);
         if !marker.exists() {

@@ -30,7 +30,10 @@ impl Lake {
     }
 
     fn session(&self, batches: &[Batch]) -> Result<SessionContext, DataFusionError> {
-        let session = SessionContext::new_with_config(SessionConfig::new().with_information_schema(true));
+        let config = SessionConfig::new()
+            .with_information_schema(true)
+            .set_str("datafusion.execution.time_zone", "UTC");
+        let session = SessionContext::new_with_config(config);
         let store = LocalFileSystem::new_with_prefix(self.root())?;
         session.register_object_store(ObjectStoreUrl::parse(STORE_URL)?.as_ref(), Arc::new(store));
         for table in Table::ALL {
