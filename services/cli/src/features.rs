@@ -1,0 +1,63 @@
+//! `layerguard features`
+
+use std::fs::{self, Metadata};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, ensure};
+use clap::ValueEnum;
+use layerguard_features::Table;
+use layerguard_gcode::{Index, Snapshot};
+use layerguard_lake::write_parquet;
+
+use crate::{input, terminal};
+
+/// Write a file's feature table as Parquet
+#[derive(clap::Args)]
+pub struct Args {
+    /// A G-code file, or - for standard input
+    file: PathBuf,
+    /// The Parquet file to write
+    #[arg(short, long, value_name = "OUT.parquet")]
+    output: PathBuf,
+    /// The table to write
+    #[arg(long, value_enum, default_value_t = TableName::Commands)]
+    table: TableName,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum TableName {
+    /// A row for each command, with the paper's features
+    Commands,
+    /// A row for each run of like moves: what the Bi-LSTM reads
+    Runs,
+    /// A row for each machine state: what the forest reads
+    States,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let table = match args.table {
+        TableName::Commands => Table::Commands,
+        TableName::Runs => Table::Runs,
+        TableName::States => Table::States,
+    };
+    let in_file = |cause: layerguard_gcode::Error| anyhow!("{}: {cause}", args.file.display());
+    let file = input::open(&args.file).map_err(|cause| in_file(cause.into()))?;
+    let output = destination(&args.output, &file.metadata()?)?;
+    let snapshot = Snapshot::take(file).map_err(in_file)?;
+    let index = Index::build(&snapshot).map_err(in_file)?;
+    let batches = table.batches(&snapshot, &index).map(|batch| batch.map_err(in_file));
+    let rows = write_parquet(&output, table.schema(), batches)?;
+    terminal::note(&format!("wrote {} to {}", terminal::count(rows, "row"), args.output.display()));
+    Ok(())
+}
+
+/// The path to replace. The output is renamed into place, which must not destroy a link, a device or the input.
+fn destination(output: &Path, source: &Metadata) -> Result<PathBuf> {
+    ensure!(!input::is_dash(output), "Parquet cannot go to standard output; name a file");
+    let Ok(existing) = fs::metadata(output) else { return Ok(output.to_owned()) };
+    let is_source = (existing.dev(), existing.ino()) == (source.dev(), source.ino());
+    ensure!(!is_source, "{} is the input; name another output", output.display());
+    ensure!(existing.is_file(), "{} is not a regular file", output.display());
+    Ok(fs::canonicalize(output)?)
+}

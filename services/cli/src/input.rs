@@ -1,0 +1,14 @@
+//! Paths on the command line, where `-` stands for standard input.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsFd;
+use std::path::Path;
+
+pub fn is_dash(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+pub fn open(path: &Path) -> io::Result<File> {
+    if is_dash(path) { io::stdin().as_fd().try_clone_to_owned().map(File::from) } else { File::open(path) }
+}

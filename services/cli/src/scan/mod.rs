@@ -1,0 +1,118 @@
+//! `layerguard scan`
+
+mod jsonl;
+mod progress;
+mod recognise;
+mod schedule;
+mod tally;
+mod targets;
+mod text;
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use chrono::Utc;
+use clap::ValueEnum;
+use layerguard_detect::Scanner;
+use layerguard_inference::Pack;
+use layerguard_lake::{Job, Lake, Writer};
+
+use self::progress::Progress;
+use self::schedule::Event;
+use self::tally::Tally;
+use crate::input;
+
+/// Scan G-code files for sabotage
+#[derive(clap::Args)]
+#[command(after_help = "Exit status: 0 if every file passes, 1 if any is review or block, \
+                        2 if any is an error or the call is wrong.")]
+pub struct Args {
+    /// Files, folders to search, or - for standard input
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    /// Also record the results in this folder, for `layerguard sql`
+    #[arg(long, value_name = "DIR")]
+    lake: Option<PathBuf>,
+    /// The printer's name. It is only recorded in the lake, and does not change the verdict
+    #[arg(long, value_name = "NAME")]
+    printer: Option<String>,
+    /// Threads to scan with [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Use the model pack in this folder instead of the built-in one
+    #[arg(long, value_name = "DIR")]
+    model: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    /// A summary, for people
+    Text,
+    /// A JSON object for each file, with every finding
+    Jsonl,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let submitted_at = Utc::now();
+    ensure!(args.paths.iter().filter(|path| input::is_dash(path)).count() <= 1, "- can be given only once");
+    let scanner = Scanner::new(match &args.model {
+        Some(folder) => Pack::open(folder)?,
+        None => Pack::builtin()?,
+    })?;
+    let config_digest = scanner.digest();
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(args.threads.map_or(0, usize::from)).build()?;
+    let lake = args.lake.as_deref().map(Lake::create).transpose()?;
+    let targets = targets::find(&args.paths, lake.as_ref().map(Lake::root));
+
+    let mut writer = lake.map(Writer::new);
+    let mut tally = Tally::default();
+    let mut progress = Progress::new(&targets);
+    let scanned = schedule::scan_in_order(&scanner, &pool, &targets, |event| {
+        let Event::Scanned(target, scan) = event else {
+            progress.refresh();
+            return Ok(writer.as_mut().map_or(Ok(()), Writer::publish_if_due)?);
+        };
+        let job = Job {
+            id: Job::new_id(),
+            submitted_at,
+            started_at: scan.started_at,
+            finished_at: scan.finished_at,
+            path: target.path.clone(),
+            printer: args.printer.clone(),
+            order_id: None,
+            labels: BTreeMap::new(),
+            config_digest: config_digest.clone(),
+            model_version: scanner.pack().version().to_owned(),
+            device: "cpu".to_owned(),
+            report: scan.report,
+        };
+        tally.add(job.report.verdict);
+        let printed = progress.suspend(|| print(&job, args.format, writer.is_some()));
+        progress.advance(target);
+        if let Some(writer) = &mut writer {
+            writer.push(job)?;
+        }
+        printed.context("cannot write the results")
+    });
+    drop(progress);
+    // Finished jobs are kept even when the output has failed.
+    writer.as_mut().map_or(Ok(()), Writer::publish)?;
+    scanned?;
+
+    if args.format == Format::Text && targets.len() > 1 {
+        writeln!(anstream::stdout(), "\n{}", text::summary(&tally))?;
+    }
+    Ok(tally.exit_code())
+}
+
+fn print(job: &Job, format: Format, recorded: bool) -> io::Result<()> {
+    match format {
+        Format::Text => writeln!(anstream::stdout(), "{}", text::report(&job.path, &job.report)),
+        Format::Jsonl => writeln!(io::stdout(), "{}", jsonl::line(job, recorded)?),
+    }
+}

@@ -1,0 +1,28 @@
+//! Text for people. File names and file contents are hostile until they have been through [`escape`].
+
+use std::io::{self, Write};
+
+/// Spells out the characters that could move the cursor, forge a line or reorder what is shown.
+pub fn escape(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        let steers_layout = matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if character.is_control() || steers_layout {
+            escaped.extend(character.escape_default());
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
+}
+
+/// Writes a message to standard error. If that is closed, there is nobody left to tell.
+pub fn note(message: &str) {
+    let lines: Vec<_> = message.lines().map(escape).collect();
+    let _ = writeln!(io::stderr(), "{}", lines.join("\n  "));
+}
+
+/// "1 layer", "2 layers".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
