@@ -41,7 +41,7 @@ pub(crate) fn reduce(
         sha256: None,
         size_bytes: None,
         slicer: index.slicer.map(str::to_owned),
-        filament_mm: index.filament_mm,
+        filament_mm: (index.filament_mm * 100.0).round() / 100.0,
         layers: layers.collect(),
         findings,
     }

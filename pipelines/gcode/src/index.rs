@@ -2,8 +2,9 @@
 
 use std::ops::ControlFlow;
 
+use crate::bed_mesh::{BedMesh, Slopes};
 use crate::strata::Strata;
-use crate::{Doubt, Error, Event, Layer, Machine, Section, Snapshot, banner, layering, shard};
+use crate::{Doubt, Error, Event, Layer, Machine, Move, Section, Snapshot, banner, layering, shard};
 
 const MAX_HEIGHTS: usize = 200_000;
 const MAX_STATES: usize = 1_000_000;
@@ -42,7 +43,21 @@ impl Index {
     pub fn build(snapshot: &Snapshot) -> Result<Self, Error> {
         let head = snapshot.read(0, banner::HEAD_BYTES)?;
         banner::require_text(&head)?;
+        let mut slopes = Slopes::default();
+        let index = Self::read(snapshot, |step| {
+            if step.is_printing() {
+                slopes.add(&step);
+            }
+            step
+        });
+        let mut mesh = BedMesh::default();
+        let index =
+            if slopes.follow_a_mesh() { Self::read(snapshot, |step| mesh.flatten(&step)) } else { index };
+        Ok(Self { slicer: banner::slicer(&head), ..index? })
+    }
 
+    /// Layers are found in the moves that `flatten` returns.
+    fn read(snapshot: &Snapshot, mut flatten: impl FnMut(Move) -> Move) -> Result<Self, Error> {
         let mut machine = Machine::default();
         let mut strata = Strata::default();
         let mut checkpoints = vec![Checkpoint { machine: machine.clone(), byte: 0, moves: 0 }];
@@ -63,6 +78,7 @@ impl Index {
             }
             let mut handle = |event: Event| match event {
                 Event::Move(step) => {
+                    let step = flatten(step);
                     moves += 1;
                     filament_mm += f64::from(step.fed_mm);
                     if step.is_printing() {
@@ -106,8 +122,8 @@ impl Index {
             return Err(if moves == 0 { Error::NoMoves } else { Error::NoPrinting });
         }
         let sections = shard::sections(&layers, &checkpoints);
-        let slicer = banner::slicer(&head);
-        Ok(Self { layers, sections, filament_mm, lines, doubts, winds_down, slicer, checkpoints })
+
+        Ok(Self { layers, sections, filament_mm, lines, doubts, winds_down, slicer: None, checkpoints })
     }
 
     /// The layer that holds `line`; `None` before the first and after the last.

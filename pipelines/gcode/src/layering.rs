@@ -25,22 +25,25 @@ pub(crate) fn layers(strata: Vec<Layer>) -> Vec<Layer> {
 pub(crate) fn could_be_purge(stratum: &Layer) -> bool {
     let size = stratum.bounds.size();
     size.max_element() > 4.0
-        && (stratum.printing_moves <= 12 || (size.min_element() < 3.0 && stratum.printing_moves <= 60))
+        && (stratum.printing_moves <= 20 || (size.min_element() < 3.0 && stratum.printing_moves <= 60))
 }
 
 /// The leading strata on which nothing is built.
 fn count_purges(strata: &[Layer]) -> usize {
-    let (mut purges, mut moves) = (0, 0);
+    let (mut purges, mut moves, mut repeats) = (0, 0, 0);
     for (place, [stratum, next]) in strata.array_windows().enumerate() {
         moves += stratum.printing_moves;
         let rise_mm = next.z_mm - stratum.z_mm;
         let is_repeated_above = rise_mm > MIN_LAYER_STEP_MM
             && stratum.bounds.overlap(&next.bounds) > 0.5
             && next.printing_moves < 4 * stratum.printing_moves;
-        if moves > MAX_PURGE_MOVES || is_repeated_above {
+        repeats += u32::from(is_repeated_above);
+        // Some start code prints its purge line twice, one above the other.
+        if moves > MAX_PURGE_MOVES || repeats > u32::from(could_be_purge(stratum)) {
             break;
         }
-        if rise_mm < -SAME_HEIGHT_MM || (could_be_purge(stratum) && purges == place) {
+        if rise_mm < -SAME_HEIGHT_MM || (could_be_purge(stratum) && !is_repeated_above && purges == place) {
+            repeats = 0;
             purges = place + 1;
         }
     }

@@ -15,6 +15,7 @@
 
 mod arc;
 mod banner;
+mod bed_mesh;
 mod command;
 mod error;
 mod extruder;
@@ -28,6 +29,7 @@ mod settings;
 mod shard;
 mod snapshot;
 mod strata;
+mod turn;
 
 pub use command::{Code, Command, Word};
 pub use error::{Doubt, Error};

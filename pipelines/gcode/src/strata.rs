@@ -5,11 +5,14 @@
 use glam::{Vec2, Vec3Swizzles};
 
 use crate::flows::FlowHistogram;
-use crate::layering::{MIN_LAYER_STEP_MM, SAME_HEIGHT_MM, could_be_purge};
+use crate::layering::{SAME_HEIGHT_MM, could_be_purge};
+use crate::turn::Turn;
 use crate::{Bounds, Flow, Layer, Move, Settings, State};
 
 /// After this much level printing, a slope is a new thing and not the last one going on.
 const LEVEL_RUN_MM: f32 = 20.0;
+/// A coarse spiral can hold a long level move or two.
+const LEVEL_RUN_MOVES: u32 = 4;
 /// A travel this long separates a purge line from a first layer of the same height.
 const PURGE_DISTANCE_MM: f32 = 10.0;
 const MAX_PURGE_STRATA: usize = 32;
@@ -19,9 +22,9 @@ pub(crate) struct Strata {
     done: Vec<Layer>,
     open: Option<Open>,
     histogram: FlowHistogram,
-    mesh: BedMesh,
+
     gap: Gap,
-    has_seen_part: bool,
+
     pub states: usize,
 }
 
@@ -39,6 +42,7 @@ struct Open {
     state: usize,
     settings_revision: Option<u64>,
     level_run_mm: f32,
+    level_run_moves: u32,
     turn: Option<Turn>,
 }
 
@@ -49,8 +53,7 @@ impl Strata {
 
     #[inline]
     pub fn add_travel(&mut self, line: u64, travel: &Move) {
-        let (from_z, to_z) = self.mesh.flatten(travel);
-        if (to_z - from_z).abs() > f32::EPSILON * 64.0 * to_z.abs().max(1.0) {
+        if travel.rise_mm() != 0.0 {
             self.gap.z_lines = Some((self.gap.z_lines.map_or(line, |(first, _)| first), line));
         }
         self.gap.travel_mm += travel.length_mm;
@@ -60,10 +63,10 @@ impl Strata {
     /// `settings` are compared only when `settings_revision` has changed.
     #[inline]
     pub fn add_printing(&mut self, line: u64, step: &Move, settings_revision: u64, settings: &Settings) {
-        let (from_z, to_z) = self.mesh.flatten(step);
-        let is_sloped = step.rise_mm() != 0.0 && !self.mesh.is_followed();
+        let (from_z, to_z) = (step.from.z, step.to.z);
+        let is_sloped = to_z != from_z;
         let gap = std::mem::take(&mut self.gap);
-        if self.starts_stratum(line, from_z, is_sloped, &gap) {
+        if self.starts_stratum(line, step, &gap) {
             let (first_line, z_line) = gap.z_lines.unwrap_or((line, line));
             self.close(first_line - 1);
             self.open = Some(Open::new(first_line, z_line, from_z, step.from.xy()));
@@ -82,15 +85,16 @@ impl Strata {
             }
         }
         if is_sloped {
-            open.level_run_mm = 0.0;
+            (open.level_run_mm, open.level_run_moves) = (0.0, 0);
             open.turn.get_or_insert_with(|| Turn::starting_with(step));
             open.layer.z_range_mm =
                 open.layer.z_range_mm.start().min(to_z)..=open.layer.z_range_mm.end().max(to_z);
             open.layer.z_mm = to_z;
         } else {
             open.level_run_mm += step.length_mm;
+            open.level_run_moves = open.level_run_moves.saturating_add(1);
         }
-        if open.level_run_mm >= LEVEL_RUN_MM {
+        if open.is_level() {
             open.turn = None;
         }
         if let Some(turn) = &mut open.turn {
@@ -102,31 +106,27 @@ impl Strata {
     }
 
     #[inline]
-    fn starts_stratum(&mut self, line: u64, z_mm: f32, is_sloped: bool, gap: &Gap) -> bool {
+    fn starts_stratum(&self, line: u64, step: &Move, gap: &Gap) -> bool {
         let Some(open) = &self.open else { return true };
         if open.layer.states.get(open.state).is_some_and(|state| *state.lines.end() == line) {
             // The chords of one arc stay together, because layers are cut between lines.
             return false;
         }
-        if !self.has_seen_part && gap.travel_mm > PURGE_DISTANCE_MM {
-            self.has_seen_part = self.done.len() >= MAX_PURGE_STRATA;
-            if could_be_purge(&open.layer) {
-                return true;
-            }
-        }
-        (z_mm - open.layer.z_mm).abs() > SAME_HEIGHT_MM
-            || (is_sloped && open.level_run_mm >= LEVEL_RUN_MM)
-            || open.turn.as_ref().is_some_and(|turn| turn.is_complete)
+        let leaves_purge = self.done.len() < MAX_PURGE_STRATA
+            && gap.travel_mm > PURGE_DISTANCE_MM
+            && could_be_purge(&open.layer);
+        leaves_purge
+            || (step.from.z - open.layer.z_mm).abs() > SAME_HEIGHT_MM
+            || (step.rise_mm() != 0.0 && open.is_level())
+            || open.turn.as_ref().is_some_and(|turn| turn.ends_before(step))
     }
 
-    fn close(&mut self, last_line: u64) -> Option<()> {
-        let mut layer = self.open.take()?.layer;
+    fn close(&mut self, last_line: u64) {
+        let Some(Open { mut layer, .. }) = self.open.take() else { return };
         layer.lines = *layer.lines.start()..=last_line;
         layer.flows = self.histogram.drain();
         layer.states.shrink_to_fit();
         self.done.push(layer);
-        self.mesh.end_stratum();
-        Some(())
     }
 
     pub fn finish(mut self, last_line: u64) -> Vec<Layer> {
@@ -153,7 +153,12 @@ impl Open {
             flows: Vec::new(),
             states: Vec::new(),
         };
-        Self { layer, state: 0, settings_revision: None, level_run_mm: 0.0, turn: None }
+        Self { layer, state: 0, settings_revision: None, level_run_mm: 0.0, level_run_moves: 0, turn: None }
+    }
+
+    #[inline]
+    fn is_level(&self) -> bool {
+        self.level_run_mm >= LEVEL_RUN_MM && self.level_run_moves >= LEVEL_RUN_MOVES
     }
 
     #[inline]
@@ -171,86 +176,5 @@ impl Open {
         state.lines = *state.lines.start()..=line;
         state.printed_mm += step.length_mm;
         state.duration_s += duration_s;
-    }
-}
-
-/// One turn of a spiral, which is complete when the nozzle passes over its start again.
-struct Turn {
-    start: Vec2,
-    start_z_mm: f32,
-    heading: Vec2,
-    is_complete: bool,
-}
-
-impl Turn {
-    /// How far a wall can lean, or a seam wander, in one turn.
-    const REACH_MM: f32 = 1.0;
-    /// A climb that never comes round is still cut into layers.
-    const MAX_CLIMB_MM: f32 = 1.0;
-
-    fn starting_with(step: &Move) -> Self {
-        let heading = (step.to - step.from).xy() / step.length_mm;
-        Self { start: step.from.xy(), start_z_mm: step.from.z, heading, is_complete: false }
-    }
-
-    fn follow(&mut self, step: &Move) {
-        let climb_mm = step.to.z - self.start_z_mm;
-        let (from, to) = (step.from.xy() - self.start, step.to.xy() - self.start);
-        let direction = (to - from) / step.length_mm;
-        // Layers end between moves, so the turn ends with the move that stops closest to its start.
-        let ends_at_start =
-            to.length() < Self::REACH_MM && to.dot(direction) > -0.5 * step.length_mm.min(0.5);
-        let passes_start = from.dot(direction) < 0.0
-            && to.dot(direction) >= 0.0
-            && from.perp_dot(direction).abs() < Self::REACH_MM
-            && direction.dot(self.heading) > 0.0;
-        let comes_round = passes_start || (ends_at_start && direction.dot(self.heading) > -0.9);
-        self.is_complete |=
-            (comes_round && climb_mm > MIN_LAYER_STEP_MM) || climb_mm.abs() > Self::MAX_CLIMB_MM;
-    }
-}
-
-/// Some hosts write the bed's unevenness into every move. Taking it out again leaves level layers.
-#[derive(Default)]
-struct BedMesh {
-    offset_mm: f32,
-    last_rise_mm: f32,
-    reversals: u32,
-    reversals_before: u32,
-}
-
-impl BedMesh {
-    const MAX_SLOPE: f32 = 0.03;
-    const MAX_OFFSET_MM: f32 = 1.5;
-
-    #[inline]
-    fn is_followed(&self) -> bool {
-        (self.reversals >= 2 || self.reversals_before >= 8) && self.offset_mm.abs() < Self::MAX_OFFSET_MM
-    }
-
-    /// The move's start and end heights over a flat bed.
-    #[inline]
-    fn flatten(&mut self, step: &Move) -> (f32, f32) {
-        const ROUNDING_MM: f32 = 0.011;
-        let from_z = step.from.z - self.offset_mm;
-        let rise_mm = step.rise_mm();
-        if rise_mm != 0.0
-            && step.length_mm > 0.0
-            && rise_mm.abs() < Self::MAX_SLOPE * step.length_mm + ROUNDING_MM
-        {
-            if self.is_followed() {
-                self.offset_mm += rise_mm;
-            }
-            if step.is_printing() {
-                self.reversals += u32::from(rise_mm * self.last_rise_mm < 0.0);
-                self.last_rise_mm = rise_mm;
-            }
-        }
-        (from_z, step.to.z - self.offset_mm)
-    }
-
-    fn end_stratum(&mut self) {
-        self.reversals_before = std::mem::take(&mut self.reversals);
-        self.last_rise_mm = 0.0;
     }
 }
