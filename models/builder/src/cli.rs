@@ -1,0 +1,45 @@
+//! The command line of `layerguard-models`.
+
+use clap::{Parser, Subcommand};
+
+use crate::measure::{calibrate, corpus, evaluate};
+use crate::{collect, plant, sabotage, tables};
+
+#[derive(Parser)]
+#[command(name = "layerguard-models", version, about)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Slice meshes and gather real G-code into a folder of clean files.
+    Collect(collect::Options),
+    /// Plant labelled attacks in every clean file of a data set.
+    Plant(plant::Options),
+    /// Plant one attack in one file, and print its labels.
+    Sabotage(sabotage::Options),
+    /// Compare layer and filament counts with what each file's slicer states.
+    CheckCorpus(corpus::Options),
+    /// Write the labelled feature tables that the training code reads.
+    Tables(tables::Options),
+    /// Set a pack's thresholds on the validation split.
+    Calibrate(calibrate::Options),
+    /// Measure a pack on one split.
+    Evaluate(evaluate::Options),
+}
+
+impl Cli {
+    pub fn run(self) -> anyhow::Result<()> {
+        match self.command {
+            Command::Collect(options) => collect::run(&options),
+            Command::Plant(options) => plant::run(&options),
+            Command::Sabotage(options) => sabotage::run(&options),
+            Command::CheckCorpus(options) => corpus::run(&options),
+            Command::Tables(options) => tables::run(&options),
+            Command::Calibrate(options) => calibrate::run(&options),
+            Command::Evaluate(options) => evaluate::run(&options),
+        }
+    }
+}

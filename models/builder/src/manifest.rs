@@ -1,0 +1,120 @@
+//! The data set's two manifests, `clean.jsonl` and `attacked.jsonl`.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use layerguard_detect::Class;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::attacks::{Form, Pattern, Respelling};
+use crate::split::Split;
+
+pub const CLEAN: &str = "clean.jsonl";
+pub const ATTACKED: &str = "attacked.jsonl";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Sliced,
+    Real,
+}
+
+/// Where a file came from. An attacked file inherits it from its clean one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Provenance {
+    pub design: String,
+    pub source: String,
+    pub split: Split,
+    pub origin: Origin,
+    /// The slicer that was run or, for a real file, the name of the folder that held it.
+    pub slicer: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CleanRecord {
+    /// Relative to the data set's folder.
+    pub path: PathBuf,
+    #[serde(flatten)]
+    pub provenance: Provenance,
+    /// The main settings of a sliced file, for people to read; null for a real one.
+    pub profile: serde_json::Value,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AttackedRecord {
+    /// Relative to the data set's folder, as is `clean`.
+    pub path: PathBuf,
+    pub clean: PathBuf,
+    #[serde(flatten)]
+    pub provenance: Provenance,
+    /// Set for a benign variant, which has no labels.
+    pub respelling: Option<Respelling>,
+    #[serde(flatten)]
+    pub truth: Truth,
+}
+
+/// All that was done to a file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Truth {
+    /// One for each class and layer, in order of layer.
+    pub labels: Vec<Label>,
+    pub unsure: Vec<Unsure>,
+}
+
+/// A first and a last line of the attacked file, counted from 1.
+pub type Span = [u64; 2];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Label {
+    pub class: Class,
+    pub form: Form,
+    pub pattern: Pattern,
+    /// Never negative. The layer's longest gap or total muted length in mm, the fraction of flow changed,
+    /// or its largest change in °C, fan percentage points or mm of Z.
+    pub size: f32,
+    /// Whether there is more flow, heat, fan or gap than in the clean file.
+    pub upward: bool,
+    /// As the index of the attacked file numbers it.
+    pub layer: u32,
+    /// Filament classes: exactly the changed moves. Heat and fan: from the first to the last printing move
+    /// affected. Z: the whole layer.
+    pub spans: Vec<Span>,
+    /// The moves that make up for the lost flow.
+    pub compensated: Vec<Span>,
+}
+
+/// A layer that changed too little to be either an attack or clean in this class.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unsure {
+    pub class: Class,
+    pub layer: u32,
+}
+
+pub fn read_attacked(dataset: &Path) -> Result<Vec<AttackedRecord>> {
+    read(&dataset.join(ATTACKED))
+}
+
+pub fn read_clean(dataset: &Path) -> Result<Vec<CleanRecord>> {
+    read(&dataset.join(CLEAN))
+}
+
+/// A last line with no newline is still being written, and is left out.
+fn read<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
+    let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    text.split_inclusive('\n')
+        .filter(|line| line.ends_with('\n'))
+        .zip(1..)
+        .map(|(line, number)| {
+            serde_json::from_str(line).with_context(|| format!("{}:{number}", path.display()))
+        })
+        .collect()
+}
+
+/// Writes the record in one call, so that threads appending to one file do not interleave.
+pub(crate) fn append(mut manifest: impl Write, record: &impl Serialize) -> Result<()> {
+    let line = serde_json::to_string(record)? + "\n";
+    Ok(manifest.write_all(line.as_bytes())?)
+}

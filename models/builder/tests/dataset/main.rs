@@ -1,0 +1,6 @@
+//! Tests of the data set builder.
+
+mod attacks;
+mod collecting;
+mod execution;
+mod fixtures;
