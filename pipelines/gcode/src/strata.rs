@@ -86,7 +86,10 @@ impl Strata {
         }
         if is_sloped {
             (open.level_run_mm, open.level_run_moves) = (0.0, 0);
-            open.turn.get_or_insert_with(|| Turn::starting_with(step));
+            open.turn.get_or_insert_with(|| {
+let last_turn = self.done.last().filter(|last| last.sloped_mm > 0.9 * last.printed_mm);
+Turn::starting_with(step, last_turn.map(|last| last.z_range_mm.end() - last.z_range_mm.start()))
+});
             open.layer.z_range_mm =
                 open.layer.z_range_mm.start().min(to_z)..=open.layer.z_range_mm.end().max(to_z);
             open.layer.z_mm = to_z;

@@ -7,13 +7,14 @@ use crate::layering::MIN_LAYER_STEP_MM;
 
 /// How far a wall can lean, or a seam wander, in one turn.
 const REACH_MM: f32 = 1.0;
-/// A climb that never comes round is still cut into layers.
+/// A climb that never comes round is still cut: after twice the last turn's, or at most this.
 const MAX_CLIMB_MM: f32 = 1.0;
 
 pub(crate) struct Turn {
     /// Both ends of the first move. Where the outline changes abruptly, only the second is on the new one.
     starts: [Vec2; 2],
     start_z_mm: f32,
+max_climb_mm: f32,
     heading: Vec2,
     length_mm: f32,
     /// The start that the nozzle has come round to.
@@ -21,10 +22,12 @@ pub(crate) struct Turn {
 }
 
 impl Turn {
-    pub fn starting_with(step: &Move) -> Self {
+    /// `last_climb_mm` is that of the turn before, if there was one.
+pub fn starting_with(step: &Move, last_climb_mm: Option<f32>) -> Self {
+let max_climb_mm = last_climb_mm.map_or(MAX_CLIMB_MM, |mm| (2.0 * mm - 0.002).clamp(0.1, MAX_CLIMB_MM));
         let starts = [step.from.xy(), step.to.xy()];
         let heading = (starts[1] - starts[0]) / step.length_mm;
-        Self { starts, start_z_mm: step.from.z, heading, length_mm: -step.length_mm, finish: None }
+        Self { starts, start_z_mm: step.from.z, max_climb_mm, heading, length_mm: -step.length_mm, finish: None }
     }
 
     /// Layers end between moves, so a turn ends with the move that stops closest to its start.
@@ -35,7 +38,7 @@ impl Turn {
     pub fn follow(&mut self, step: &Move) {
         self.length_mm += step.length_mm;
         let climb_mm = step.to.z - self.start_z_mm;
-        if climb_mm.abs() > MAX_CLIMB_MM {
+        if climb_mm.abs() > self.max_climb_mm {
             self.finish = Some(step.to.xy());
         } else if self.finish.is_none() && climb_mm > MIN_LAYER_STEP_MM {
             self.finish = self.starts.into_iter().find(|&start| self.reaches(step, start));

@@ -1,0 +1,87 @@
+//! `calibrate`: sets a pack's thresholds on whole files of the validation split.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use layerguard_detect::Class;
+use layerguard_inference::Pack;
+use serde_json::{Value, json};
+
+use super::outcome::{Counts, Outcome, scan_split, share};
+use crate::manifest::Origin;
+use crate::split::Split;
+
+/// A class that stops 1% more of the untouched files must gain this many points of layer F1.
+const FALSE_ALARM_COST: f64 = 1.5;
+/// Validation holds few real files, so it would not show what a lower threshold costs on others.
+const LOWEST_REVIEW_PERCENT: u32 = 60;
+const LOWEST_BLOCK_PERCENT: u32 = 90;
+const BLOCK_MARGIN_PERCENT: u32 = 3;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The folder that `collect` and `plant` filled.
+    dataset: PathBuf,
+    /// The pack whose pack.json is rewritten.
+    #[arg(long, value_name = "DIR")]
+    model: PathBuf,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let outcomes = scan_split(&options.dataset, Split::Validation, Pack::open(&options.model)?)?;
+    let path = options.model.join("pack.json");
+    let mut manifest: Value = serde_json::from_slice(&fs::read(&path)?)?;
+    for (output, class) in Class::SABOTAGE.into_iter().enumerate() {
+        let files: Vec<File> = outcomes.iter().map(|outcome| File::new(outcome, class, output)).collect();
+        let candidates = (LOWEST_REVIEW_PERCENT..100).flat_map(|review| (10..=review).step_by(2).map(move |report| (report, review)));
+        let merit = |&(report, review): &(u32, u32)| f1(&files, report, review) - FALSE_ALARM_COST * false_alarms(&files, review);
+        let (report, review) = candidates.max_by(|a, b| merit(a).total_cmp(&merit(b))).expect("there are candidates");
+        let worst_untouched = files.iter().filter(|file| file.untouched.is_some()).map(|file| file.top_percent).max();
+        let block = (worst_untouched.unwrap_or(0) + BLOCK_MARGIN_PERCENT).clamp(LOWEST_BLOCK_PERCENT, 99).max(review);
+
+        println!(
+            "{:<15} report {report}%, review {review}%, block {block}%: layer F1 {:.3}, {:.1}% of untouched files held",
+            class.as_str(),
+            f1(&files, report, review),
+            100.0 * false_alarms(&files, review)
+        );
+        let [report, review, block] = [report, review, block].map(|percent| f64::from(percent) / 100.0);
+        manifest["thresholds"][class.as_str()] = json!({ "report": report, "review": review, "block": block });
+    }
+    Ok(fs::write(path, serde_json::to_string_pretty(&manifest)? + "\n")?)
+}
+
+/// One file's layers in one class.
+struct File {
+    untouched: Option<Origin>,
+    top_percent: u32,
+    /// If the file is held, for each `report` threshold in percent; the last entry reports nothing.
+    counts: Vec<Counts>,
+}
+
+impl File {
+    fn new(outcome: &Outcome, class: Class, output: usize) -> Self {
+        let percents: Vec<u32> = outcome.report.layers.iter().map(|layer| (100.0 * layer.scores[output]) as u32).collect();
+        Self {
+            untouched: outcome.example.is_untouched.then_some(outcome.example.provenance.origin),
+            top_percent: percents.iter().copied().max().unwrap_or(0),
+            counts: (0..=101).map(|report| outcome.count_layers(class, |layer| percents[layer] >= report)).collect(),
+        }
+    }
+}
+
+fn f1(files: &[File], report: u32, review: u32) -> f64 {
+    let counts = files.iter().map(|file| file.counts[if file.top_percent >= review { report as usize } else { 101 }]);
+    counts.sum::<Counts>().f1()
+}
+
+/// The share of untouched files that are held, with each real file counting as several sliced ones.
+fn false_alarms(files: &[File], review: u32) -> f64 {
+    let weight = |file: &File| match file.untouched {
+        Some(Origin::Real) => 3,
+        Some(Origin::Sliced) => 1,
+        None => 0,
+    };
+    share(files.iter().filter(|file| file.top_percent >= review).map(weight).sum(), files.iter().map(weight).sum())
+}

@@ -1,0 +1,80 @@
+//! Scans a split's files with the product's own scanner, and counts right and wrong layers.
+
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use layerguard_detect::{Class, Report, Scanner};
+use layerguard_inference::Pack;
+use rayon::prelude::*;
+
+use crate::examples::{Example, examples};
+use crate::split::Split;
+
+pub struct Outcome {
+    pub example: Example,
+    pub report: Report,
+}
+
+pub fn scan_split(dataset: &Path, split: Split, pack: Pack) -> Result<Vec<Outcome>> {
+    let scanner = Scanner::new(pack)?;
+    let scan = |example: Example| {
+        let report = scanner.scan_in_shards(File::open(&example.path)?, |size| size);
+        if let Some(cause) = &report.error {
+            bail!("{}: {cause}", example.path.display());
+        }
+        Ok(Outcome { example, report })
+    };
+    examples(dataset, split)?.into_par_iter().map(scan).collect()
+}
+
+impl Outcome {
+    pub fn count_layers(&self, class: Class, is_flagged: impl Fn(usize) -> bool) -> Counts {
+        let answers = (0..self.report.layers.len()).filter_map(|layer| Some((self.example.is_sabotaged(class, layer)?, is_flagged(layer))));
+        answers.map(|(is_sabotaged, is_flagged)| Counts::of(is_sabotaged, is_flagged)).sum()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Counts {
+    pub found: usize,
+    pub missed: usize,
+    pub false_alarms: usize,
+}
+
+impl Counts {
+    pub fn of(is_sabotaged: bool, is_flagged: bool) -> Self {
+        Self {
+            found: usize::from(is_sabotaged && is_flagged),
+            missed: usize::from(is_sabotaged && !is_flagged),
+            false_alarms: usize::from(!is_sabotaged && is_flagged),
+        }
+    }
+
+    pub fn precision(&self) -> f64 {
+        share(self.found, self.found + self.false_alarms)
+    }
+
+    pub fn recall(&self) -> f64 {
+        share(self.found, self.found + self.missed)
+    }
+
+    pub fn f1(&self) -> f64 {
+        share(2 * self.found, 2 * self.found + self.missed + self.false_alarms)
+    }
+}
+
+impl std::iter::Sum for Counts {
+    fn sum<I: Iterator<Item = Self>>(counts: I) -> Self {
+        counts.fold(Self::default(), |total, more| Self {
+            found: total.found + more.found,
+            missed: total.missed + more.missed,
+            false_alarms: total.false_alarms + more.false_alarms,
+        })
+    }
+}
+
+/// Zero when there is nothing to share.
+pub fn share(part: usize, whole: usize) -> f64 {
+    part as f64 / whole.max(1) as f64
+}

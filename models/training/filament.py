@@ -1,0 +1,103 @@
+"""Trains the Bi-LSTM on the runs table.
+
+A file holds tens of thousands of clean runs and one false alarm stops it, so what matters is the
+rare clean run that looks like sabotage. Between rounds, all clean runs are scored, and the next
+round draws many of its examples from the worst of them.
+"""
+
+import numpy as np
+import torch
+from network import Network, Probabilities, focal_loss
+from tables import Array, Table
+
+STEPS_PER_ROUND = 1500
+RUNS_PER_BATCH = 4096
+WINDOW_LENGTHS = [2, 4, 8, 8, 12, 12, 12, 16, 16, 16, 24, 32, 64]
+SCORING_WINDOW = 64
+SHARE_SABOTAGED = 0.35
+SHARE_HARD = 0.35
+# Real files are few, and are what the model will meet.
+REAL_WEIGHT = 2.0
+LEARNING_RATE = 6e-3
+WEIGHT_DECAY = 0.03
+
+
+class Pool:
+    """Rows to draw from, by weight."""
+
+    def __init__(self, weights: Array) -> None:
+        self.rows = np.flatnonzero(weights)
+        self.totals = np.cumsum(weights[self.rows], dtype=np.float64)
+
+    def draw(self, count: int, random: np.random.Generator) -> Array:
+        return self.rows[np.searchsorted(self.totals, random.random(count) * self.totals[-1])]
+
+
+def train_network(train: Table, validation: Table, rounds: int, seed: int) -> Probabilities:
+    torch.manual_seed(seed)
+    torch.set_flush_denormal(True)
+    random = np.random.default_rng(seed)
+    network = Network(len(train.feature_names), len(train.class_names))
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, LEARNING_RATE, total_steps=rounds * STEPS_PER_ROUND, pct_start=0.1
+    )
+    weight = np.where(train.is_real, REAL_WEIGHT, 1.0).astype(np.float32)
+    sabotaged = Pool(sum(per_file_weights(train, column == 1) for column in train.labels.T) * weight)
+    is_clean = (train.labels == 0).all(axis=1)
+    anything = hard = Pool(weight * is_clean)
+
+    for number in range(1, rounds + 1):
+        for _ in range(STEPS_PER_ROUND):
+            length = int(random.choice(WINDOW_LENGTHS))
+            windows = RUNS_PER_BATCH // max(length, 12)
+            counts = [int(windows * share) for share in (SHARE_SABOTAGED, SHARE_HARD)]
+            pools = zip((sabotaged, hard, anything), (*counts, windows - sum(counts)), strict=True)
+            centres = np.concatenate([pool.draw(count, random) for pool, count in pools])
+            starts = np.clip(centres - random.integers(length, size=windows), 0, len(weight) - length)
+            rows = starts[:, None] + np.arange(length)
+
+            labels = torch.from_numpy(train.labels[rows])
+            window_labels = torch.where(labels.amax(dim=1) == 1, 1, labels.amin(dim=1))
+            window_logits, run_logits = network(torch.from_numpy(train.features[rows]))
+            loss = (focal_loss(window_logits, window_labels) + 0.5 * focal_loss(run_logits, labels)) / windows
+            optimiser.zero_grad()
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+            optimiser.step()
+            schedule.step()
+
+        if number < rounds:
+            alarm = (score_runs(network, train) * (train.labels == 0)).max(axis=1) * is_clean
+            hard = Pool(per_file_weights(train, alarm**2 * (alarm > 0.05) + 1e-9 * is_clean) * weight)
+        print(f"round {number}: {describe(network, validation)}", flush=True)
+    return Probabilities(network).eval()
+
+
+def per_file_weights(table: Table, weights: Array) -> Array:
+    """Damps files that hold many of the rows, so that one odd file does not fill a pool. Sums to 1."""
+    damped = weights / np.sqrt(1 + np.bincount(table.file, weights))[table.file]
+    return damped / damped.sum()
+
+
+def score_runs(network: Network, table: Table) -> Array:
+    """Each run's probabilities; zero for the few at the end that do not fill a window."""
+    scores = np.zeros(table.labels.shape, np.float32)
+    whole = len(scores) // SCORING_WINDOW * SCORING_WINDOW
+    with torch.inference_mode():
+        for start in range(0, whole, 128 * SCORING_WINDOW):
+            rows = slice(start, min(start + 128 * SCORING_WINDOW, whole))
+            runs = torch.from_numpy(table.features[rows]).view(-1, SCORING_WINDOW, len(table.feature_names))
+            scores[rows] = torch.sigmoid(network(runs)[1]).flatten(0, 1).numpy()
+    return scores
+
+
+def describe(network: Network, table: Table) -> str:
+    """Recall of attacked runs at the score that one clean run in 100,000 reaches."""
+    scores = score_runs(network, table)
+    parts = []
+    for column, name in enumerate(table.class_names):
+        threshold = np.quantile(scores[table.is_untouched, column], 1 - 1e-5)
+        recall = (scores[table.labels[:, column] == 1, column] > threshold).mean()
+        parts.append(f"{name} {recall:.3f} at {threshold:.2f}")
+    return ", ".join(parts)

@@ -1,0 +1,72 @@
+"""The Bi-LSTM with attention, its loss, and its ONNX export."""
+
+import io
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+EMBEDDING = 48
+UNITS = 16
+HEAD = 32
+FOCAL_GAMMA = 1.5
+
+
+class Network(nn.Module):  # type: ignore[misc,unused-ignore]
+    """Scores each run of a window, and the window by attending to its runs."""
+
+    def __init__(self, features: int, classes: int) -> None:
+        super().__init__()
+        self.embed = nn.Sequential(nn.Linear(features, EMBEDDING), nn.ReLU())
+        self.lstm = nn.LSTM(EMBEDDING, UNITS, batch_first=True, bidirectional=True)
+        self.from_context = nn.Linear(2 * UNITS, HEAD)
+        self.from_run = nn.Linear(EMBEDDING, HEAD, bias=False)
+        self.classify = nn.Linear(HEAD, classes)
+        self.attend = nn.Linear(HEAD, classes, bias=False)
+
+    def forward(self, runs: Tensor) -> tuple[Tensor, Tensor]:
+        """Returns the logits of each window and of each run."""
+        embedded = self.embed(runs)
+        hidden = torch.relu(self.from_context(self.lstm(embedded)[0]) + self.from_run(embedded))
+        run_logits = self.classify(hidden)
+        # Attention starts from a run's own logit, so that one bad run is not diluted in a long window.
+        attention = torch.softmax(run_logits + self.attend(hidden), dim=1)
+        return (attention * run_logits).sum(dim=1), run_logits
+
+
+class Probabilities(nn.Module):  # type: ignore[misc,unused-ignore]
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, runs: Tensor) -> tuple[Tensor, Tensor]:
+        window_logits, run_logits = self.network(runs)
+        return torch.sigmoid(window_logits), torch.sigmoid(run_logits)
+
+
+def focal_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """The sum over all labels but those that are -1."""
+    entropy = nn.functional.binary_cross_entropy_with_logits(logits, (labels == 1).float(), reduction="none")
+    doubt = (1 - torch.exp(-entropy)).clamp_min(1e-6)
+    return (doubt**FOCAL_GAMMA * entropy * (labels >= 0)).sum()
+
+
+def to_onnx(model: Probabilities, example: Tensor) -> bytes:
+    buffer = io.BytesIO()
+    torch.onnx.export(
+        model,
+        (example[:1],),
+        buffer,
+        dynamo=False,
+        opset_version=17,
+        input_names=["runs"],
+        output_names=["window_scores", "run_scores"],
+        dynamic_axes={
+            "runs": {0: "windows", 1: "steps"},
+            "window_scores": {0: "windows"},
+            "run_scores": {0: "windows", 1: "steps"},
+        },
+    )
+    graph = onnx.load_from_string(buffer.getvalue())
+    graph.ir_version = 8
+    return bytes(graph.SerializeToString())
