@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from filament import train_network
 from forest import train_forest
+from forest_tensors import to_tensor_graph
 from network import to_onnx
 from tables import Array, Table, read_table
 
@@ -57,6 +58,7 @@ def main() -> None:
     options.pack.mkdir(parents=True, exist_ok=True)
     (options.pack / "filament.onnx").write_bytes(to_onnx(network, windows))
     (options.pack / "process.onnx").write_bytes(forest.to_onnx())
+    (options.pack / "process-tensors.onnx").write_bytes(to_tensor_graph(forest.to_onnx()))
     (options.pack / "reference.json").write_text(json.dumps(reference) + "\n")
     (options.pack / "pack.json").write_text(json.dumps(manifest, indent=2) + "\n")
 

@@ -1,20 +1,36 @@
-//! Runs model packs on ONNX Runtime.
+//! Runs model packs on ONNX Runtime, on the CPU or an NVIDIA GPU.
 //!
-//! A [`Pack`] is immutable and shared. A [`FilamentModel`] or [`ProcessModel`] is one thread's session on it.
+//! A [`Pack`] is immutable. [`Models`] runs one pack on one [`Device`], and all threads share it.
 //!
 //! ```
-//! use layerguard_inference::{Pack, ProcessModel};
+//! use std::sync::Arc;
+//! use layerguard_inference::{DeviceChoice, Models, Pack};
 //!
-//! let pack = Pack::builtin()?;
+//! let pack = Arc::new(Pack::builtin()?);
 //! let state = vec![0.0; pack.manifest().state_features];
-//! assert_eq!(ProcessModel::load(&pack)?.score(&state)?.len(), 1);
+//! let models = Models::new(pack, DeviceChoice::Auto.resolve()?);
+//! assert_eq!(models.score_states(&state)?.len(), 1);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Filling a GPU
+//!
+//! On CUDA, the calls that wait at one moment run as one batch, and each caller blocks until its scores are
+//! back. A worker therefore shares one [`Models`] for each pack among all its tasks, and gives its rayon pool
+//! [`Device::threads`] threads, which is more than it has cores.
 
+mod batcher;
+mod device;
+mod error;
 mod models;
 mod pack;
+mod pool;
 mod runtime;
+mod session;
 
-pub use models::{FilamentModel, FilamentScores, ModelError, ProcessModel};
+pub use device::{Device, DeviceChoice, DeviceError};
+pub use error::ModelError;
+pub use models::{FilamentScores, Models};
 pub use pack::{Manifest, Pack, PackError, Thresholds};
+pub use pool::Pool;
 pub use runtime::RuntimeError;

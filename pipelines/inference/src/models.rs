@@ -1,33 +1,22 @@
-//! Sessions on a pack's two graphs. Each runs on the caller's thread, because the scan is already parallel.
+//! A pack's two models on one device, for any number of threads.
 
-use ort::session::builder::GraphOptimizationLevel;
-use ort::session::{Session, SessionOutputs};
-use ort::value::TensorRef;
+use std::sync::Arc;
 
-use crate::{Pack, RuntimeError, runtime};
+use crate::batcher::Batcher;
+use crate::session::{CUDA_ARENA_BYTES, Graph, Outputs, Rows, Session};
+use crate::{Device, ModelError, Pack, Pool};
 
-#[derive(Debug, thiserror::Error)]
-pub enum ModelError {
-    #[error(transparent)]
-    Runtime(#[from] RuntimeError),
-    #[error("the model pack cannot be run: {0}")]
-    Session(String),
-    #[error("the model pack's output `{0}` is missing, has the wrong shape, or is not a probability")]
-    Output(&'static str),
+/// Leaves 128 times a batch's input for the tensors that it gives rise to.
+const CUDA_BATCH_VALUES: usize = CUDA_ARENA_BYTES / 128 / size_of::<f32>();
+
+pub struct Models {
+    pack: Arc<Pack>,
+    device: Device,
+    filament: Runner,
+    process: Runner,
 }
 
-impl<T> From<ort::Error<T>> for ModelError {
-    fn from(cause: ort::Error<T>) -> Self {
-        Self::Session(cause.to_string())
-    }
-}
-
-/// The Bi-LSTM, for cavity, filament speed and filament state.
-pub struct FilamentModel {
-    session: Session,
-    features: usize,
-}
-
+#[derive(Debug, Default, PartialEq)]
 pub struct FilamentScores {
     /// For each window, pooled over its runs by attention.
     pub windows: Vec<[f32; 3]>,
@@ -35,63 +24,120 @@ pub struct FilamentScores {
     pub runs: Vec<[f32; 3]>,
 }
 
-impl FilamentModel {
-    pub fn load(pack: &Pack) -> Result<Self, ModelError> {
-        Ok(Self { session: session(&pack.filament_onnx)?, features: pack.manifest().run_features })
+enum Runner {
+    /// Each call is one run on the caller's thread, so its scores depend on no other call.
+    Direct(Graph, Pool<Session>),
+    Batched(Batcher),
+}
+
+impl Models {
+    /// Loads nothing: each graph is loaded when it is first needed.
+    pub fn new(pack: Arc<Pack>, device: Device) -> Self {
+        match device {
+            Device::Cpu => Self {
+                pack,
+                device,
+                filament: Runner::Direct(Graph::Filament, Pool::default()),
+                process: Runner::Direct(Graph::Process, Pool::default()),
+            },
+            Device::Cuda => Self::batched(pack, device),
+        }
     }
 
-    /// `values` holds `windows` windows of equal length, a run after another.
-    pub fn score(&mut self, values: &[f32], windows: usize) -> Result<FilamentScores, ModelError> {
-        let runs = values.len() / self.features;
-        let input = TensorRef::from_array_view(([windows, runs / windows, self.features], values))?;
-        let outputs = self.session.run(ort::inputs!["runs" => input])?;
+    /// Runs the GPU's graphs in batches. On [`Device::Cpu`] this checks all of the GPU path but CUDA itself.
+    pub fn batched(pack: Arc<Pack>, device: Device) -> Self {
+        let runner = |graph| {
+            let pack = Arc::clone(&pack);
+            let session = Pool::default();
+            Runner::Batched(Batcher::start(CUDA_BATCH_VALUES, move |rows| {
+                session.with(|| Session::load(&pack, graph, device), |session| session.run(rows))
+            }))
+        };
+        let (filament, process) = (runner(Graph::Filament), runner(Graph::ProcessTensors));
+        Self { pack, device, filament, process }
+    }
+
+    pub fn pack(&self) -> &Arc<Pack> {
+        &self.pack
+    }
+
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
+    /// Loads the runtime and both graphs, so that the first scores do not wait for them.
+    pub fn warm_up(&self) -> Result<(), ModelError> {
+        for runner in [&self.filament, &self.process] {
+            let Runner::Direct(graph, sessions) = runner else { return self.check() };
+            sessions.with(|| Session::load(&self.pack, *graph, self.device), |_| Ok(()))?;
+        }
+        Ok(())
+    }
+
+    /// Scores a blank window and a blank state, which shows that the graphs fit the manifest and the device.
+    pub fn check(&self) -> Result<(), ModelError> {
+        let manifest = self.pack.manifest();
+        self.score_windows(&vec![0.0; manifest.run_features], 1)?;
+        self.score_states(&vec![0.0; manifest.state_features]).map(drop)
+    }
+
+    /// The Bi-LSTM, for cavity, filament speed and filament state. `values` holds `windows` windows of equal
+    /// length, a run after another.
+    pub fn score_windows(&self, values: &[f32], windows: usize) -> Result<FilamentScores, ModelError> {
+        if values.is_empty() && windows == 0 {
+            return Ok(FilamentScores::default());
+        }
+        let features = self.pack.manifest().run_features;
+        let length = whole_rows(values, windows * features)?;
+        let outputs = self.run(&self.filament, Rows { values, row_shape: &[length, features] })?;
         Ok(FilamentScores {
-            windows: probabilities(&outputs, "window_scores", windows)?,
-            runs: probabilities(&outputs, "run_scores", runs)?,
+            windows: probabilities(Graph::Filament, &outputs, 0, windows)?,
+            runs: probabilities(Graph::Filament, &outputs, 1, windows * length)?,
         })
     }
-}
 
-/// The forest, for nozzle, bed, fan and Z.
-pub struct ProcessModel {
-    session: Session,
-    features: usize,
-}
-
-impl ProcessModel {
-    pub fn load(pack: &Pack) -> Result<Self, ModelError> {
-        Ok(Self { session: session(&pack.process_onnx)?, features: pack.manifest().state_features })
+    /// The forest, for nozzle, bed, fan and Z. `values` holds one state after another.
+    pub fn score_states(&self, values: &[f32]) -> Result<Vec<[f32; 4]>, ModelError> {
+        if values.is_empty() {
+            return Ok(Vec::new());
+        }
+        let features = self.pack.manifest().state_features;
+        let states = whole_rows(values, features)?;
+        let outputs = self.run(&self.process, Rows { values, row_shape: &[features] })?;
+        probabilities(Graph::Process, &outputs, 0, states)
     }
 
-    /// `values` holds one state after another.
-    pub fn score(&mut self, values: &[f32]) -> Result<Vec<[f32; 4]>, ModelError> {
-        let states = values.len() / self.features;
-        let input = TensorRef::from_array_view(([states, self.features], values))?;
-        probabilities(&self.session.run(ort::inputs!["states" => input])?, "state_scores", states)
+    fn run(&self, runner: &Runner, rows: Rows) -> Result<Outputs, ModelError> {
+        match runner {
+            Runner::Direct(graph, sessions) => {
+                sessions.with(|| Session::load(&self.pack, *graph, self.device), |session| session.run(rows))
+            }
+            Runner::Batched(batcher) => batcher.run(rows),
+        }
     }
 }
 
-fn session(onnx: &[u8]) -> Result<Session, ModelError> {
-    Ok(Session::builder(runtime::start()?)?
-        .with_intra_threads(1)?
-        // Shapes differ from call to call, so planning memory for each one is wasted.
-        .with_memory_pattern(false)?
-        .with_optimization_level(GraphOptimizationLevel::Level2)?
-        .commit_from_memory(onnx)?)
+fn whole_rows(values: &[f32], width: usize) -> Result<usize, ModelError> {
+    if values.is_empty() || !values.len().is_multiple_of(width) {
+        return Err(ModelError::Input(values.len()));
+    }
+    Ok(values.len() / width)
 }
 
-/// A NaN would compare below every threshold and so pass the file; it is an error instead.
+/// A NaN would compare below every threshold and so pass the file; it is an error instead. This runs after a
+/// batch is taken apart, so that one job's NaN fails no other job.
 fn probabilities<const CLASSES: usize>(
-    outputs: &SessionOutputs,
-    name: &'static str,
+    graph: Graph,
+    outputs: &Outputs,
+    output: usize,
     rows: usize,
 ) -> Result<Vec<[f32; CLASSES]>, ModelError> {
     const ROUNDING: f32 = 1e-3;
-    let (_, values) = outputs.get(name).ok_or(ModelError::Output(name))?.try_extract_tensor::<f32>()?;
+    let values = &outputs[output];
     if values.len() != rows * CLASSES
         || !values.iter().all(|value| (-ROUNDING..=1.0 + ROUNDING).contains(value))
     {
-        return Err(ModelError::Output(name));
+        return Err(ModelError::Output(graph.outputs()[output]));
     }
     Ok(values.as_chunks().0.iter().map(|row| row.map(|value| value.clamp(0.0, 1.0))).collect())
 }

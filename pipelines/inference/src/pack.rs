@@ -1,13 +1,24 @@
-//! A model pack: two ONNX graphs and their thresholds, versioned as one folder.
+//! A model pack: ONNX graphs and their thresholds, versioned as one folder.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
+use crate::session::Graph;
+
 const FORMAT_VERSION: u32 = 1;
+const FILE_NAMES: [&str; 4] = ["pack.json", "filament.onnx", "process.onnx", "process-tensors.onnx"];
+/// A blob is this line, then each file behind its length as four little-endian bytes.
+const BLOB_HEADER: &[u8] = b"layerguard pack\n";
+const MAX_FEATURES: usize = 4096;
+
+/// In the order of [`FILE_NAMES`].
+type Files = [Cow<'static, [u8]>; 4];
 
 macro_rules! builtin {
     ($name:literal) => {
@@ -25,6 +36,12 @@ pub enum PackError {
     Format(u32),
     #[error("the model pack's thresholds for {0} must satisfy 0 < report <= review <= block and review < 1")]
     Thresholds(String),
+    #[error("the model pack's run_features and state_features must be from 1 to {MAX_FEATURES}")]
+    Features,
+    #[error("the model pack is larger than {} MiB", Pack::MAX_BYTES >> 20)]
+    TooLarge,
+    #[error("these bytes are not a whole model pack")]
+    Blob,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -48,47 +65,88 @@ pub struct Thresholds {
     pub block: f32,
 }
 
+#[derive(Clone)]
 pub struct Pack {
     manifest: Manifest,
-    manifest_json: Cow<'static, [u8]>,
-    pub(crate) filament_onnx: Cow<'static, [u8]>,
-    pub(crate) process_onnx: Cow<'static, [u8]>,
+    files: Files,
 }
 
 impl Pack {
+    /// The most that [`Pack::to_bytes`] returns and [`Pack::from_bytes`] accepts.
+    pub const MAX_BYTES: usize = 32 << 20;
+
     pub fn builtin() -> Result<Self, PackError> {
-        Self::from_files(builtin!("pack.json"), builtin!("filament.onnx"), builtin!("process.onnx"))
+        Self::from_files([
+            builtin!("pack.json"),
+            builtin!("filament.onnx"),
+            builtin!("process.onnx"),
+            builtin!("process-tensors.onnx"),
+        ])
     }
 
     pub fn open(folder: &Path) -> Result<Self, PackError> {
-        let read = |name: &str| {
+        let mut files = Files::default();
+        for (file, name) in files.iter_mut().zip(FILE_NAMES) {
             let path = folder.join(name);
-            std::fs::read(&path).map(Cow::Owned).map_err(|cause| PackError::Read { path, cause })
-        };
-        Self::from_files(read("pack.json")?, read("filament.onnx")?, read("process.onnx")?)
+            File::open(&path)
+                .and_then(|opened| opened.take(Self::MAX_BYTES as u64).read_to_end(file.to_mut()))
+                .map_err(|cause| PackError::Read { path, cause })?;
+        }
+        Self::from_files(files)
     }
 
-    fn from_files(
-        manifest_json: Cow<'static, [u8]>,
-        filament_onnx: Cow<'static, [u8]>,
-        process_onnx: Cow<'static, [u8]>,
-    ) -> Result<Self, PackError> {
+    /// The whole pack as one blob, to store or send.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut blob = BLOB_HEADER.to_vec();
+        for file in &self.files {
+            blob.extend((file.len() as u32).to_le_bytes());
+            blob.extend_from_slice(file);
+        }
+        blob
+    }
+
+    /// Checks the layout and the manifest. Damage inside a graph shows in [`Pack::digest`], and
+    /// [`Models::check`](crate::Models::check) finds a graph that does not run.
+    pub fn from_bytes(blob: &[u8]) -> Result<Self, PackError> {
+        if blob.len() > Self::MAX_BYTES {
+            return Err(PackError::TooLarge);
+        }
+        Self::from_files(split_blob(blob).ok_or(PackError::Blob)?)
+    }
+
+    fn from_files(files: Files) -> Result<Self, PackError> {
+        let file_bytes: usize = files.iter().map(|file| size_of::<u32>() + file.len()).sum();
+        if BLOB_HEADER.len() + file_bytes > Self::MAX_BYTES {
+            return Err(PackError::TooLarge);
+        }
+        let [manifest_json, ..] = &files;
         #[derive(Deserialize)]
         struct Format {
             format_version: u32,
         }
-        let Format { format_version } =
-            serde_json::from_slice(&manifest_json).map_err(PackError::Manifest)?;
+        let Format { format_version } = serde_json::from_slice(manifest_json).map_err(PackError::Manifest)?;
         if format_version != FORMAT_VERSION {
             return Err(PackError::Format(format_version));
         }
-        let manifest: Manifest = serde_json::from_slice(&manifest_json).map_err(PackError::Manifest)?;
+        let manifest: Manifest = serde_json::from_slice(manifest_json).map_err(PackError::Manifest)?;
         for (class, &Thresholds { report, review, block }) in &manifest.thresholds {
             if !(0.0 < report && report <= review && review <= block && review < 1.0) {
                 return Err(PackError::Thresholds(class.clone()));
             }
         }
-        Ok(Self { manifest, manifest_json, filament_onnx, process_onnx })
+        if ![manifest.run_features, manifest.state_features].iter().all(|n| (1..=MAX_FEATURES).contains(n)) {
+            return Err(PackError::Features);
+        }
+        Ok(Self { manifest, files })
+    }
+
+    pub(crate) fn onnx(&self, graph: Graph) -> &[u8] {
+        let [_, filament, process, process_tensors] = &self.files;
+        match graph {
+            Graph::Filament => filament,
+            Graph::Process => process,
+            Graph::ProcessTensors => process_tensors,
+        }
     }
 
     pub fn manifest(&self) -> &Manifest {
@@ -102,9 +160,20 @@ impl Pack {
     /// The SHA-256 of everything in the pack that can change a verdict, in lower-case hex.
     pub fn digest(&self) -> String {
         let mut hasher = Sha256::new();
-        for file in [&self.manifest_json, &self.filament_onnx, &self.process_onnx] {
+        for file in &self.files {
             hasher.update(Sha256::digest(file));
         }
         hex::encode(hasher.finalize())
     }
+}
+
+fn split_blob(blob: &[u8]) -> Option<Files> {
+    let mut rest = blob.strip_prefix(BLOB_HEADER)?;
+    let mut files = Files::default();
+    for file in &mut files {
+        let (length, after_length) = rest.split_first_chunk()?;
+        let (bytes, after_file) = after_length.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+        (*file, rest) = (bytes.to_vec().into(), after_file);
+    }
+    rest.is_empty().then_some(files)
 }

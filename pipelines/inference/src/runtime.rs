@@ -51,12 +51,15 @@ pub fn start() -> Result<&'static Environment, RuntimeError> {
     ENVIRONMENT.get_or_init(create_environment).as_ref().map_err(Clone::clone)
 }
 
+/// The library that the operator named in place of the embedded one, which is how CUDA support arrives.
+pub fn external_library() -> Option<PathBuf> {
+    std::env::var_os("ORT_DYLIB_PATH").filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
 fn create_environment() -> Result<Environment, RuntimeError> {
-    let builder = match std::env::var_os("ORT_DYLIB_PATH") {
-        Some(path) if !path.is_empty() => {
-            load(Path::new(&path)).map_err(|cause| RuntimeError::Override(cause.to_string()))?
-        }
-        _ => load_embedded()?,
+    let builder = match external_library() {
+        Some(path) => load(&path).map_err(|cause| RuntimeError::Override(cause.to_string()))?,
+        None => load_embedded()?,
     };
     let environment = builder
         .with_name("layerguard")
