@@ -1,0 +1,148 @@
+//! Conversions between the API's messages and the types that the rest of the program uses.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use layerguard_detect::{Class, Finding, Report, Verdict};
+use prost_types::Timestamp;
+use serde::Deserialize;
+use serde::de::value::{Error as NameError, StrDeserializer};
+
+use crate::v1;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConvertError {
+    #[error("the server sent no verdict, or one that this release does not know")]
+    Verdict,
+    #[error("the server sent the class {0:?}, which this release does not know")]
+    Class(String),
+}
+
+pub fn to_timestamp(time: DateTime<Utc>) -> Timestamp {
+    Timestamp { seconds: time.timestamp(), nanos: time.timestamp_subsec_nanos().cast_signed() }
+}
+
+/// `None` when the time is absent or out of range.
+pub fn from_timestamp(time: Option<Timestamp>) -> Option<DateTime<Utc>> {
+    time.and_then(|time| DateTime::from_timestamp(time.seconds, time.nanos.try_into().ok()?))
+}
+
+pub fn to_duration(duration: Duration) -> prost_types::Duration {
+    duration.try_into().unwrap_or(prost_types::Duration { seconds: i64::MAX, nanos: 0 })
+}
+
+/// `None` when the duration is absent or negative.
+pub fn from_duration(duration: Option<prost_types::Duration>) -> Option<Duration> {
+    duration?.try_into().ok()
+}
+
+/// The union of two values of [`v1::Job::device`], such as `cpu+cuda`.
+pub fn join_devices(some: &str, others: &str) -> String {
+    let devices: BTreeSet<_> =
+        some.split('+').chain(others.split('+')).filter(|name| !name.is_empty()).collect();
+    Vec::from_iter(devices).join("+")
+}
+
+impl From<Verdict> for v1::Verdict {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Pass => Self::Pass,
+            Verdict::Review => Self::Review,
+            Verdict::Block => Self::Block,
+            Verdict::Error => Self::Error,
+        }
+    }
+}
+
+impl TryFrom<v1::Verdict> for Verdict {
+    type Error = ConvertError;
+
+    fn try_from(verdict: v1::Verdict) -> Result<Self, ConvertError> {
+        match verdict {
+            v1::Verdict::Pass => Ok(Self::Pass),
+            v1::Verdict::Review => Ok(Self::Review),
+            v1::Verdict::Block => Ok(Self::Block),
+            v1::Verdict::Error => Ok(Self::Error),
+            v1::Verdict::Unspecified => Err(ConvertError::Verdict),
+        }
+    }
+}
+
+impl From<&Finding> for v1::Finding {
+    fn from(finding: &Finding) -> Self {
+        Self {
+            class: finding.class.as_str().to_owned(),
+            layer: finding.layer,
+            first_line: finding.lines[0],
+            last_line: finding.lines[1],
+            score: finding.score,
+            message: finding.message.clone(),
+            severity: v1::Verdict::from(finding.severity).into(),
+            expected: finding.expected.clone(),
+            found: finding.found.clone(),
+            position: finding.position_mm.map(|[x_mm, y_mm, z_mm]| v1::Position { x_mm, y_mm, z_mm }),
+        }
+    }
+}
+
+impl TryFrom<v1::Finding> for Finding {
+    type Error = ConvertError;
+
+    fn try_from(finding: v1::Finding) -> Result<Self, ConvertError> {
+        Ok(Self {
+            class: Class::deserialize(StrDeserializer::<NameError>::new(&finding.class))
+                .map_err(|_| ConvertError::Class(finding.class.clone()))?,
+            severity: finding.severity().try_into()?,
+            layer: finding.layer,
+            lines: [finding.first_line, finding.last_line],
+            score: finding.score,
+            message: finding.message,
+            expected: finding.expected,
+            found: finding.found,
+            position_mm: finding.position.map(|place| [place.x_mm, place.y_mm, place.z_mm]),
+        })
+    }
+}
+
+impl From<&Report> for v1::Plate {
+    fn from(report: &Report) -> Self {
+        Self {
+            number: None,
+            verdict: v1::Verdict::from(report.verdict).into(),
+            error: report.error.clone().unwrap_or_default(),
+            layers: report.layers.len() as u32,
+            filament_mm: report.filament_mm,
+            slicer: report.slicer.clone().unwrap_or_default(),
+            findings: report.findings.iter().map(Into::into).collect(),
+        }
+    }
+}
+
+impl From<Range<u64>> for v1::ByteRange {
+    fn from(Range { start, end }: Range<u64>) -> Self {
+        Self { start, end }
+    }
+}
+
+impl From<v1::ByteRange> for Range<u64> {
+    fn from(range: v1::ByteRange) -> Self {
+        range.start..range.end
+    }
+}
+
+impl v1::Job {
+    pub fn has_ended(&self) -> bool {
+        matches!(self.state(), v1::JobState::Finished | v1::JobState::Cancelled)
+    }
+
+    /// Gives the job the verdict of its worst plate. With no plate, nothing was scanned: that is an error.
+    pub fn set_plates(&mut self, plates: Vec<v1::Plate>) {
+        (self.verdict, self.error) = match plates.iter().max_by_key(|plate| plate.verdict) {
+            Some(worst) => (worst.verdict, worst.error.clone()),
+            None => (v1::Verdict::Error.into(), "the file holds no toolpath".to_owned()),
+        };
+        self.plates = plates;
+    }
+}
