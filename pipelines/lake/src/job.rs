@@ -31,7 +31,7 @@ impl Job {
     }
 
     /// The partition that holds the job's rows.
-    pub(crate) fn day(&self) -> NaiveDate {
+    pub fn day(&self) -> NaiveDate {
         self.finished_at.date_naive()
     }
 }

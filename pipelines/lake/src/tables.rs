@@ -12,20 +12,22 @@ use arrow::datatypes::{Date32Type, SchemaRef};
 use arrow::record_batch::RecordBatch;
 use chrono::{DateTime, Utc};
 use layerguard_detect::{Class, Finding, LayerReport};
+use serde::{Deserialize, Serialize};
 
 use crate::job::Job;
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Table {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Table {
     Jobs,
     Layers,
     Findings,
 }
 
 impl Table {
-    pub(crate) const ALL: [Self; 3] = [Self::Jobs, Self::Layers, Self::Findings];
+    pub const ALL: [Self; 3] = [Self::Jobs, Self::Layers, Self::Findings];
 
-    pub(crate) fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Jobs => "jobs",
             Self::Layers => "layers",
@@ -33,11 +35,11 @@ impl Table {
         }
     }
 
-    pub(crate) fn file_name(self) -> String {
-        format!("{}.parquet", self.name())
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|table| table.name() == name)
     }
 
-    pub(crate) fn schema(self) -> SchemaRef {
+    pub fn schema(self) -> SchemaRef {
         self.rows(&[]).schema()
     }
 
