@@ -1,7 +1,8 @@
 //! Finds sabotage in G-code and gives the verdict.
 //!
-//! A [`Scanner`] is shared by all threads, and turns a file into a [`Report`]. A scan is three
-//! steps: index the file, score its shards and its machine states, and reduce the scores to a verdict.
+//! A [`Scanner`] is shared by all threads, and turns a file into a [`Report`]. A scan is three steps,
+//! which [`Scanner::scan`] runs on local threads and a cluster runs as tasks: [`Indexed::build`],
+//! [`Scanner::scan_shard`] for each shard, and [`Scanner::reduce`].
 //!
 //! ```
 //! use layerguard_detect::{Scanner, Verdict};
@@ -13,14 +14,19 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod error;
 mod evidence;
 mod filament;
+mod indexed;
 mod policy;
-mod pool;
 mod process;
+mod profile;
 mod reduce;
 mod report;
 mod scanner;
 
+pub use error::ScanError;
+pub use indexed::Indexed;
+pub use profile::{ENGINE, Profile, ProfileError, config_digest};
 pub use report::{Class, Finding, LayerReport, Report, Verdict};
-pub use scanner::{ScanError, Scanner};
+pub use scanner::Scanner;

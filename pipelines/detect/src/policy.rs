@@ -1,12 +1,39 @@
-//! What needs no model: lines that could not be read, and a file that is cut off.
+//! What needs no model: lines that could not be read, a file that is cut off, and a printer's limits.
 
-use layerguard_gcode::Index;
+use layerguard_gcode::{Index, Setting, Settings};
 
 use crate::evidence::Evidence;
-use crate::{Class, Finding, Verdict};
+use crate::{Class, Finding, Profile, Verdict};
 
-pub(crate) fn findings(index: &Index) -> impl Iterator<Item = Finding> {
-    doubts(index).chain(truncation(index)).map(|evidence| evidence.into_finding(Verdict::Review))
+pub(crate) fn findings(index: &Index, profile: &Profile) -> impl Iterator<Item = Finding> {
+    let unread =
+        doubts(index).chain(truncation(index)).map(|evidence| evidence.into_finding(Verdict::Review));
+    let nozzle =
+        overheating(index, Class::NozzleTemp, profile.max_nozzle_temp_c, |settings| settings.nozzle_c);
+    let bed = overheating(index, Class::BedTemp, profile.max_bed_temp_c, |settings| settings.bed_c);
+    unread.chain(nozzle.chain(bed).map(|evidence| evidence.into_finding(Verdict::Block)))
+}
+
+fn overheating(
+    index: &Index,
+    class: Class,
+    limit_c: Option<f32>,
+    heater: fn(&Settings) -> Option<Setting>,
+) -> impl Iterator<Item = Evidence> {
+    index.layers.iter().enumerate().filter_map(move |(place, layer)| {
+        let limit_c = limit_c?;
+        let mut states = layer.states.iter().filter_map(|state| Some((state, heater(&state.settings)?)));
+        let (state, Setting { value, line }) = states.find(|(_, set)| set.value > limit_c)?;
+        Some(Evidence {
+            class,
+            layer: Some(place),
+            lines: [*state.lines.start(), *state.lines.end()],
+            score: 1.0,
+            expected: format!("at most {limit_c} °C, the printer's limit"),
+            found: format!("{value} °C (set on line {line})"),
+            position_mm: None,
+        })
+    })
 }
 
 fn doubts(index: &Index) -> impl Iterator<Item = Evidence> {

@@ -2,7 +2,7 @@
 
 use layerguard_features::{Norms, StateRow, state_rows};
 use layerguard_gcode::{Index, Setting};
-use layerguard_inference::{ModelError, ProcessModel};
+use layerguard_inference::{ModelError, Models};
 
 use crate::Class;
 use crate::evidence::{Evidence, round};
@@ -18,7 +18,7 @@ pub(crate) struct ProcessScores {
 }
 
 pub(crate) fn score_states(
-    model: &mut ProcessModel,
+    models: &Models,
     index: &Index,
     norms: &Norms,
     report_thresholds: [f32; 4],
@@ -27,7 +27,7 @@ pub(crate) fn score_states(
         ProcessScores { layers: vec![[0.0; 4]; index.layers.len()], evidence: Default::default() };
     let mut score = |rows: Vec<StateRow>| -> Result<(), ModelError> {
         let values: Vec<f32> = rows.iter().flat_map(|row| &row.features).copied().collect();
-        for (row, scores) in rows.iter().zip(model.score(&values)?) {
+        for (row, scores) in rows.iter().zip(models.score_states(&values)?) {
             for (class, score) in scores.into_iter().enumerate() {
                 result.layers[row.layer][class] = result.layers[row.layer][class].max(score);
                 if score >= report_thresholds[class] {

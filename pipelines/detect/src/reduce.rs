@@ -1,20 +1,24 @@
 //! Merges the scores of a whole file into its report.
 
+use std::cmp::Reverse;
+
 use layerguard_gcode::Index;
 use layerguard_inference::Thresholds;
 
 use crate::evidence::{Evidence, judge};
 use crate::filament::{Blame, SectionScores};
 use crate::process::ProcessScores;
-use crate::{Class, Finding, LayerReport, Report, Verdict, policy};
+use crate::{Class, Finding, Indexed, LayerReport, Profile, Report, Verdict, policy};
 
 /// `sections` is in printing order, and `thresholds` follows [`Class::SABOTAGE`].
 pub(crate) fn reduce(
-    index: &Index,
+    indexed: &Indexed,
     sections: &[SectionScores],
     process: ProcessScores,
     thresholds: [Thresholds; 7],
+    profile: &Profile,
 ) -> Report {
+    let index = &indexed.index;
     let by_layer = || sections.chunk_by(|a, b| a.layer == b.layer);
     let filament_evidence = Class::FILAMENT.into_iter().enumerate().map(|(output, class)| {
         let evidence = by_layer().filter_map(|pieces| {
@@ -27,7 +31,10 @@ pub(crate) fn reduce(
     let by_class = filament_evidence.chain(process.evidence).zip(thresholds);
     let mut findings: Vec<Finding> =
         by_class.flat_map(|(evidence, thresholds)| judge(evidence, thresholds)).collect();
-    findings.extend(policy::findings(index));
+    findings.extend(policy::findings(index, profile));
+    // A rule and a model can both object to one layer, and the graver finding stands.
+    findings.sort_by_key(|finding| (finding.class, finding.layer, Reverse(finding.severity)));
+    findings.dedup_by_key(|finding| (finding.class, finding.layer));
     findings.sort_by_key(|finding| (finding.lines[0], finding.class));
 
     let layers = by_layer().zip(process.layers).map(|(pieces, [nozzle, bed, fan, z])| {
@@ -38,9 +45,9 @@ pub(crate) fn reduce(
     Report {
         verdict: findings.iter().map(|finding| finding.severity).max().unwrap_or(Verdict::Pass),
         error: None,
-        sha256: None,
-        size_bytes: None,
-        slicer: index.slicer.map(str::to_owned),
+        sha256: Some(indexed.sha256.clone()),
+        size_bytes: Some(indexed.size_bytes),
+        slicer: index.slicer.clone(),
         filament_mm: (index.filament_mm * 100.0).round() / 100.0,
         layers: layers.collect(),
         findings,

@@ -95,7 +95,7 @@ pub struct Finding {
 }
 
 /// One layer, summarised. Temperatures and fan are those under which most of it is printed.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LayerReport {
     pub layer: u32,
     /// The layer's first and last line, counted from 1.
@@ -115,7 +115,7 @@ pub struct LayerReport {
     pub scores: [f32; 7],
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     pub verdict: Verdict,
     /// The cause, when the verdict is [`Verdict::Error`].
@@ -132,6 +132,15 @@ pub struct Report {
 }
 
 impl Report {
+    /// JSON, because a coordinator keeps reports from one release to the next.
+    pub fn encode(&self) -> Vec<u8> {
+        serde_json::to_vec(self).expect("a report is plain data")
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self, serde_json::Error> {
+        serde_json::from_slice(bytes)
+    }
+
     /// The report on a file that could not be scanned.
     pub fn failed(cause: impl ToString) -> Self {
         Self {

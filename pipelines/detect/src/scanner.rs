@@ -1,48 +1,39 @@
 //! Runs a scan's steps on the current thread pool.
 
 use std::io::Read;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
 
-use layerguard_features::{FEATURE_VERSION, Norms, RunExtractor};
-use layerguard_gcode::{Index, Shard, Snapshot};
-use layerguard_inference::{FilamentModel, ModelError, Pack, ProcessModel, Thresholds};
+use layerguard_features::{FEATURE_VERSION, RunExtractor};
+use layerguard_gcode::{Shard, Snapshot};
+use layerguard_inference::{Device, Models, Pack, Pool, Thresholds};
 use rayon::prelude::*;
-use sha2::{Digest, Sha256};
 
 use crate::filament::{SectionScores, score_section};
-use crate::pool::Pool;
 use crate::process::{ProcessScores, score_states};
 use crate::reduce::reduce;
-use crate::{Class, Report};
+use crate::{Class, Indexed, Profile, Report, ScanError, config_digest};
 
 /// Each shard replays a few layers around it, so smaller ones waste work.
-const SHARD_BYTES: std::ops::RangeInclusive<u64> = 512 << 10..=16 << 20;
+const SHARD_BYTES: RangeInclusive<u64> = 512 << 10..=16 << 20;
 const SHARDS_PER_THREAD: u64 = 4;
 
-#[derive(Debug, thiserror::Error)]
-pub enum ScanError {
-    #[error(transparent)]
-    File(#[from] layerguard_gcode::Error),
-    #[error(transparent)]
-    Model(#[from] ModelError),
-    #[error(
-        "the model pack was trained on features of version {0}, and this release computes version {FEATURE_VERSION}"
-    )]
-    FeatureVersion(u32),
-    #[error("the model pack has no thresholds for {}", .0.as_str())]
-    NoThresholds(Class),
-}
-
 pub struct Scanner {
-    pack: Pack,
+    pack: Arc<Pack>,
+    device: Device,
+    models: Models,
     /// In the order of [`Class::SABOTAGE`].
     thresholds: [Thresholds; 7],
-    shard_workers: Pool<(RunExtractor, FilamentModel)>,
-    forests: Pool<ProcessModel>,
+    extractors: Pool<RunExtractor>,
 }
 
 impl Scanner {
-    /// Quick: the models load during the first scan, while the file is being indexed.
     pub fn new(pack: Pack) -> Result<Self, ScanError> {
+        Self::on_device(pack, Device::Cpu)
+    }
+
+    /// Quick: the models load during the first scan, while the file is being indexed.
+    pub fn on_device(pack: Pack, device: Device) -> Result<Self, ScanError> {
         let manifest = pack.manifest();
         if manifest.feature_version != FEATURE_VERSION {
             return Err(ScanError::FeatureVersion(manifest.feature_version));
@@ -53,96 +44,105 @@ impl Scanner {
             return Err(ScanError::NoThresholds(class));
         }
         let thresholds = Class::SABOTAGE.map(|class| manifest.thresholds[class.as_str()]);
-        Ok(Self { pack, thresholds, shard_workers: Pool::default(), forests: Pool::default() })
+        let pack = Arc::new(pack);
+        Ok(Self {
+            models: Models::new(Arc::clone(&pack), device),
+            pack,
+            device,
+            thresholds,
+            extractors: Pool::default(),
+        })
     }
 
     pub fn pack(&self) -> &Pack {
         &self.pack
     }
 
-    /// Names the engine and the pack. The same bytes under the same digest get the same verdict.
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
+    /// The configuration digest of a scan with no printer profile.
     pub fn digest(&self) -> String {
-        hex::encode(Sha256::digest(format!(
-            "layerguard {} pack {}",
-            env!("CARGO_PKG_VERSION"),
-            self.pack.digest()
-        )))
+        config_digest(&self.pack.digest(), &Profile::default())
     }
 
-    /// Any failure, ours or the file's, is a report with the verdict `error`.
+    /// Scans with no printer profile. Any failure, ours or the file's, is a report with the verdict `error`.
     pub fn scan(&self, file: impl Read) -> Report {
+        self.try_scan(file, &Profile::default()).unwrap_or_else(Report::failed)
+    }
+
+    /// A file that cannot be scanned is a report with the verdict `error`. Only a failure of ours is `Err`.
+    pub fn try_scan(&self, file: impl Read, profile: &Profile) -> Result<Report, ScanError> {
+        let snapshot = Snapshot::take(file)?;
         let shards = SHARDS_PER_THREAD * rayon::current_num_threads() as u64;
-        self.scan_in_shards(file, |size| (size / shards).clamp(*SHARD_BYTES.start(), *SHARD_BYTES.end()))
-    }
-
-    /// Scans with shards whose size in bytes `shard_bytes` picks from the file's. The report does not depend on it.
-    pub fn scan_in_shards(&self, file: impl Read, shard_bytes: impl FnOnce(u64) -> u64) -> Report {
-        let snapshot = match Snapshot::take(file) {
-            Ok(snapshot) => snapshot,
-            Err(cause) => return Report::failed(cause),
+        let shard_bytes = (snapshot.size() / shards).clamp(*SHARD_BYTES.start(), *SHARD_BYTES.end());
+        let indexed = match Indexed::of(&snapshot, shard_bytes, || Ok(self.models.warm_up()?))? {
+            Ok(indexed) => indexed,
+            Err(report) => return Ok(*report),
         };
-        let (index, (sha256, loaded)) =
-            rayon::join(|| Index::build(&snapshot), || (snapshot.sha256(), self.load_models()));
-        let sha256 = match sha256 {
-            Ok(sha256) => sha256,
-            Err(cause) => return Report::failed(cause),
-        };
-        let scanned = (loaded.and(index.map_err(ScanError::File)))
-            .and_then(|index| self.scan_indexed(&snapshot, &index, shard_bytes(snapshot.size())));
-        Report {
-            sha256: Some(sha256),
-            size_bytes: Some(snapshot.size()),
-            ..scanned.unwrap_or_else(Report::failed)
-        }
-    }
-
-    fn scan_indexed(
-        &self,
-        snapshot: &Snapshot,
-        index: &Index,
-        shard_bytes: u64,
-    ) -> Result<Report, ScanError> {
-        let norms = Norms::of(index);
-        let shards = index.shards(shard_bytes);
-        let scan_shard = |shard| self.scan_shard(snapshot, index, &norms, shard);
+        let score = |shard| self.score_shard(&indexed, shard, &snapshot);
         let (sections, process) = rayon::join(
-            || shards.par_iter().with_max_len(1).map(scan_shard).collect::<Result<Vec<_>, _>>(),
-            || self.scan_states(index, &norms),
+            || indexed.shards.par_iter().with_max_len(1).map(score).collect::<Result<Vec<_>, _>>(),
+            || self.score_states(&indexed),
         );
-        Ok(reduce(index, &sections?.concat(), process?, self.thresholds))
+        Ok(reduce(&indexed, &sections?.concat(), process?, self.thresholds, profile))
     }
 
-    fn scan_shard(
+    /// `bytes` are the shard's range of the file, from [`Indexed::shard_ranges`]. The result is for [`Self::reduce`].
+    pub fn scan_shard(
         &self,
-        snapshot: &Snapshot,
-        index: &Index,
-        norms: &Norms,
+        indexed: &Indexed,
+        shard: usize,
+        bytes: impl Read,
+    ) -> Result<Vec<u8>, ScanError> {
+        let shard = indexed.shards.get(shard).ok_or(ScanError::WrongShards)?;
+        let snapshot = Snapshot::take_part(bytes, indexed.bytes_of(shard))?;
+        Ok(postcard::to_stdvec(&self.score_shard(indexed, shard, &snapshot)?)?)
+    }
+
+    /// `shard_results` holds every shard's result, in order. Anything less is refused, so that nothing passes unread.
+    pub fn reduce(
+        &self,
+        indexed: &Indexed,
+        shard_results: &[Vec<u8>],
+        profile: &Profile,
+    ) -> Result<Report, ScanError> {
+        let mut sections: Vec<SectionScores> = Vec::new();
+        for result in shard_results {
+            sections.extend(postcard::from_bytes::<Vec<SectionScores>>(result)?);
+        }
+        if !sections.iter().map(|scores| scores.section).eq(0..indexed.index.sections.len()) {
+            return Err(ScanError::WrongShards);
+        }
+        Ok(reduce(indexed, &sections, self.score_states(indexed)?, self.thresholds, profile))
+    }
+
+    fn score_shard(
+        &self,
+        indexed: &Indexed,
         shard: &Shard,
+        snapshot: &Snapshot,
     ) -> Result<Vec<SectionScores>, ScanError> {
-        self.with_shard_worker(|(extractor, model)| {
-            let mut scores = Vec::new();
-            extractor.extract(snapshot, index, norms, shard, |section| {
-                scores.push(score_section(model, &section, self.report_thresholds(0)));
-            })?;
-            Ok(scores.into_iter().collect::<Result<_, _>>()?)
-        })
+        let mut scores = Vec::new();
+        self.extractors.with(
+            || Ok(RunExtractor::default()),
+            |extractor| {
+                extractor.extract(snapshot, &indexed.index, &indexed.norms, shard, |section| {
+                    scores.push(score_section(&self.models, &section, self.report_thresholds(0)));
+                })
+            },
+        )?;
+        Ok(scores.into_iter().collect::<Result<_, _>>()?)
     }
 
-    fn scan_states(&self, index: &Index, norms: &Norms) -> Result<ProcessScores, ModelError> {
-        let thresholds = self.report_thresholds(Class::FILAMENT.len());
-        self.forests
-            .with(|| ProcessModel::load(&self.pack), |model| score_states(model, index, norms, thresholds))
-    }
-
-    fn load_models(&self) -> Result<(), ScanError> {
-        self.with_shard_worker(|_| Ok(()))
-    }
-
-    fn with_shard_worker<R>(
-        &self,
-        work: impl FnOnce(&mut (RunExtractor, FilamentModel)) -> Result<R, ScanError>,
-    ) -> Result<R, ScanError> {
-        self.shard_workers.with(|| Ok((RunExtractor::default(), FilamentModel::load(&self.pack)?)), work)
+    fn score_states(&self, indexed: &Indexed) -> Result<ProcessScores, ScanError> {
+        Ok(score_states(
+            &self.models,
+            &indexed.index,
+            &indexed.norms,
+            self.report_thresholds(Class::FILAMENT.len()),
+        )?)
     }
 
     fn report_thresholds<const CLASSES: usize>(&self, first_class: usize) -> [f32; CLASSES] {

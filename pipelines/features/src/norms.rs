@@ -1,6 +1,7 @@
 //! What is usual in one file, since there is no original to compare it with.
 
 use layerguard_gcode::Index;
+use serde::{Deserialize, Serialize};
 
 use crate::row::mode;
 
@@ -8,7 +9,7 @@ use crate::row::mode;
 pub(crate) const SAME_THICKNESS_MM: f32 = 0.006;
 const SAME_WIDTH: f32 = 0.02;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Norms {
     pub(crate) thicknesses_mm: Vec<f32>,
     pub(crate) thickness_mm: f32,
@@ -22,7 +23,7 @@ pub struct Norms {
     widths: Vec<WidthTotal>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct WidthTotal {
     width: f32,
     /// Each layer counts as 1, however long it is.

@@ -8,7 +8,7 @@ use layerguard_gcode::{Index, Layer};
 
 use crate::Norms;
 use crate::norms::width;
-use crate::raster::{CLEARANCE_REACH_MM, Raster, SIDE_REACH_MM};
+use crate::raster::{CLEARANCE_REACH_MM, Raster, SIDE_REACH_MM, Support};
 use crate::row::{closeness, contrast, features, flag};
 use crate::runs::{Run, runs};
 use crate::toolpath::{Directions, Segment};
@@ -57,6 +57,7 @@ features! {
         width_share_in_file,
         width_layers_in_file,
         flow_factor_vs_file,
+has_own_flow_factor,
         direction_share,
         /// Shares of the run's length, in its own layer.
         on_track,
@@ -66,6 +67,12 @@ features! {
         farther_side,
         start_clearance,
         end_clearance,
+        /// For a travel: where the lines before and after would have gone on, this layer is empty and others are not.
+        missing_ahead,
+        missing_behind,
+        /// The same beside the travel, where lines that it cuts short would have been; and a hole in solid material there.
+        missing_beside,
+        hole_beside,
         /// Shares of the run's length that a parallel line follows in other layers.
         track_two_below,
         track_below,
@@ -125,6 +132,8 @@ impl Scene<'_> {
                 self.describe_flow(run, flanks, &mut features);
                 expected_flow = self.expected_flow(run, flanks, &features);
                 before = Some(run);
+            } else {
+                self.describe_absence(run, flanks, &mut features);
             }
             let [first, last] = self.ends(run);
             RunRow {
@@ -228,6 +237,7 @@ impl Scene<'_> {
         features.width_share_in_file = share_feature(used.share_of_length);
         features.width_layers_in_file = share_feature(used.layers as f32 / self.index.layers.len() as f32);
         features.flow_factor_vs_file = flow_contrast(self.ends(run)[0].flow_factor, self.norms.flow_factor);
+        features.has_own_flow_factor = flag(features.flow_factor_vs_file.abs() > 0.06);
     }
 
     fn expected_flow(&self, run: &Run, flanks: [Option<&Run>; 2], features: &RunFeatures) -> f32 {
@@ -268,9 +278,7 @@ impl Scene<'_> {
             features.flow_matches_side += weight * side_flows.clone().map(matches).fold(0.0, f32::max);
             side_flows.for_each(|side_flow| sides.offer(side_flow));
 
-            let supports = self
-                .others
-                .map(|other| other.map(|other| other.support(point, direction)).unwrap_or_default());
+            let supports = self.supports(point, direction);
             features.material_below += weight * flag(supports[1].has_material);
             features.material_above += weight * flag(supports[2].has_material);
             let (mut fit, mut stack_matches) = (0.0_f32, 0.0_f32);
@@ -298,6 +306,55 @@ impl Scene<'_> {
             features.end_clearance = self.own.clearance_mm(last.end(), last.direction) / CLEARANCE_REACH_MM;
         }
         middle
+    }
+
+    /// Lines that were deleted, and not just muted, lie off the travel that replaced them.
+    fn describe_absence(&self, travel: &Run, [before, after]: [Option<&Run>; 2], features: &mut RunFeatures) {
+        const ONWARD_MM: [f32; 2] = [0.6, 1.2];
+        const INWARD_MM: f32 = 1.2;
+        let [first, last] = self.ends(travel);
+        let onward = |from: Vec2, direction: Vec2| {
+            ONWARD_MM.iter().map(|&mm| self.absence(from + direction * mm, direction).0).sum::<f32>() / 2.0
+        };
+        if let Some(after) = after.filter(|after| after.segments.start == travel.segments.end) {
+            features.missing_behind = onward(last.end(), -self.ends(after)[0].direction);
+        }
+        let Some(before) = before.filter(|before| before.segments.end == travel.segments.start) else {
+            return;
+        };
+        features.missing_ahead = onward(first.from, self.ends(before)[1].direction);
+
+        // A hatch often ends with a short link along its edge, so the longer of the last two moves gives its direction.
+        let last_two = &self.own.segments
+            [before.segments.start.max(before.segments.end.saturating_sub(2))..before.segments.end];
+        let Some(hatch) = last_two
+            .iter()
+            .filter(|line| line.is_printing())
+            .max_by(|a, b| a.length_mm.total_cmp(&b.length_mm))
+        else {
+            return;
+        };
+        let inward = -hatch.direction * INWARD_MM.min(hatch.length_mm / 2.0);
+        for share in [1.0 / 3.0, 0.5, 2.0 / 3.0] {
+            let (missing, hole) = self.absence(first.from.lerp(last.end(), share) + inward, hatch.direction);
+            features.missing_beside = features.missing_beside.max(missing);
+            features.hole_beside += hole / 3.0;
+        }
+    }
+
+    /// Zeros if this layer has material at `point`. Else the share of the other layers that have a line along
+    /// `direction` there, and whether there is material both below and above.
+    fn absence(&self, point: Vec2, direction: Vec2) -> (f32, f32) {
+        if self.own.support(point, direction).has_material {
+            return (0.0, 0.0);
+        }
+        let supports = self.supports(point, direction);
+        let lines = supports.iter().filter(|support| support.parallel.is_some()).count();
+        (lines as f32 / 4.0, flag(supports[1].has_material && supports[2].has_material))
+    }
+
+    fn supports(&self, point: Vec2, direction: Vec2) -> [Support; 4] {
+        self.others.map(|other| other.map(|other| other.support(point, direction)).unwrap_or_default())
     }
 
     /// Evenly spaced points on the run, each with the place of its segment.

@@ -32,10 +32,14 @@ impl Slopes {
         }
     }
 
+    pub fn printing_moves(&self) -> u64 {
+        self.level + self.rising + self.falling
+    }
+
     /// Spirals and scarf seams only rise.
     pub fn follow_a_mesh(&self) -> bool {
         let rarer = self.rising.min(self.falling);
-        rarer > 100 && 20 * rarer > self.level + self.rising + self.falling
+        rarer > 100 && 20 * rarer > self.printing_moves()
     }
 }
 

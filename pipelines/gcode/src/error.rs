@@ -1,5 +1,7 @@
 //! Why a file, or one line of it, could not be read.
 
+use serde::{Deserialize, Serialize};
+
 use crate::snapshot::{MAX_FILE_BYTES, MAX_LINE_BYTES};
 
 #[derive(Debug, thiserror::Error)]
@@ -25,7 +27,7 @@ pub enum Error {
 }
 
 /// A line whose effect on a printer cannot be known from its text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 pub enum Doubt {
     #[error("text that is neither a command nor a comment")]
     NotACommand,

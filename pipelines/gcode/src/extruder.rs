@@ -1,5 +1,7 @@
 //! Tracks how far the filament is drawn back, and so how much of a feed reaches the nozzle.
 
+use serde::{Deserialize, Serialize};
+
 /// Slicers restart this much short on purpose, to avoid a blob.
 const SHORT_RESTART_MM: f64 = 0.25;
 /// Feeding more than this for each millimetre of motion is loading filament, not printing.
@@ -8,7 +10,7 @@ const MAX_PRINTING_FLOW: f64 = 0.6;
 const FIRMWARE_RETRACTION_MM: f64 = 1.0;
 const NOISE_MM: f64 = 1e-6;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Extruder {
     debt_mm: f64,
     /// The last feed was a recovery made standing still.

@@ -1,12 +1,14 @@
 //! The few flows at which most of a layer is printed.
 
+use serde::{Deserialize, Serialize};
+
 const KEPT: usize = 8;
 /// A float's exponent and top six mantissa bits make bins about 1% wide, with no logarithm.
 const BIN_SHIFT: u32 = 17;
 const BINS: usize = 1024;
 const LOWEST_FLOW: f32 = 1.0 / 4096.0;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Flow {
     pub laid_mm: f32,
     pub length_mm: f32,

@@ -2,6 +2,8 @@
 
 use std::ops::ControlFlow;
 
+use serde::{Deserialize, Serialize};
+
 use crate::bed_mesh::{BedMesh, Slopes};
 use crate::strata::Strata;
 use crate::{Doubt, Error, Event, Layer, Machine, Move, Section, Snapshot, banner, layering, shard};
@@ -13,7 +15,7 @@ const MAX_DOUBTS: usize = 1_000;
 const CHECKPOINT_BYTES: u64 = 128 << 10;
 const CHECKPOINT_MOVES: u64 = 8_192;
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Index {
     /// In printing order. Never empty.
     pub layers: Vec<Layer>,
@@ -27,38 +29,67 @@ pub struct Index {
     /// Whether anything like end code follows the last printing move.
     pub winds_down: bool,
     /// The slicer that the banner names.
-    pub slicer: Option<&'static str>,
+    pub slicer: Option<String>,
     pub(crate) checkpoints: Vec<Checkpoint>,
 }
 
 /// The machine as it stands before the line that starts at `byte`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Checkpoint {
     pub machine: Machine,
     pub byte: u64,
     pub moves: u64,
 }
 
-impl Index {
-    pub fn build(snapshot: &Snapshot) -> Result<Self, Error> {
-        let head = snapshot.read(0, banner::HEAD_BYTES)?;
-        banner::require_text(&head)?;
-        let mut slopes = Slopes::default();
-        let index = Self::read(snapshot, |step| {
+/// An index, and what tells whether the file should have been read another way.
+struct Pass {
+    index: Result<Index, Error>,
+    start: Machine,
+    end: Machine,
+    moves: u64,
+    slopes: Slopes,
+}
+
+impl Pass {
+    fn over(snapshot: &Snapshot, start: Machine) -> Self {
+        let (mut end, mut moves, mut slopes) = (start.clone(), 0, Slopes::default());
+        let index = Index::read(snapshot, &mut end, |step| {
+            moves += 1;
             if step.is_printing() {
                 slopes.add(&step);
             }
             step
         });
-        let mut mesh = BedMesh::default();
-        let index =
-            if slopes.follow_a_mesh() { Self::read(snapshot, |step| mesh.flatten(&step)) } else { index };
-        Ok(Self { slicer: banner::slicer(&head), ..index? })
+        Self { index, start, end, moves, slopes }
+    }
+}
+
+impl Index {
+    pub fn build(snapshot: &Snapshot) -> Result<Self, Error> {
+        let head = snapshot.read(0, banner::HEAD_BYTES)?;
+        banner::require_text(&head)?;
+
+        // Two things show only in the whole file, and each is rare enough to be worth a second pass.
+        let mut pass = Pass::over(snapshot, Machine::default());
+        if pass.end.may_hide_e_mode() && 2 * pass.slopes.printing_moves() < pass.moves {
+            let relative = Pass::over(snapshot, Machine::with_relative_e());
+            if relative.slopes.printing_moves() > 2 * pass.slopes.printing_moves() {
+                pass = relative;
+            }
+        }
+        if pass.slopes.follow_a_mesh() {
+            let mut mesh = BedMesh::default();
+            pass.index = Self::read(snapshot, &mut pass.start, |step| mesh.flatten(&step));
+        }
+        Ok(Self { slicer: banner::slicer(&head).map(str::to_owned), ..pass.index? })
     }
 
     /// Layers are found in the moves that `flatten` returns.
-    fn read(snapshot: &Snapshot, mut flatten: impl FnMut(Move) -> Move) -> Result<Self, Error> {
-        let mut machine = Machine::default();
+    fn read(
+        snapshot: &Snapshot,
+        machine: &mut Machine,
+        mut flatten: impl FnMut(Move) -> Move,
+    ) -> Result<Self, Error> {
         let mut strata = Strata::default();
         let mut checkpoints = vec![Checkpoint { machine: machine.clone(), byte: 0, moves: 0 }];
         let (mut next_checkpoint_byte, mut next_checkpoint_moves) = (CHECKPOINT_BYTES, CHECKPOINT_MOVES);
@@ -124,6 +155,11 @@ impl Index {
         let sections = shard::sections(&layers, &checkpoints);
 
         Ok(Self { layers, sections, filament_mm, lines, doubts, winds_down, slicer: None, checkpoints })
+    }
+
+    /// The machine before the first line.
+    pub fn first_machine(&self) -> &Machine {
+        &self.checkpoints[0].machine
     }
 
     /// The layer that holds `line`; `None` before the first and after the last.

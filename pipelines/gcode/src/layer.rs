@@ -3,13 +3,14 @@
 use std::ops::RangeInclusive;
 
 use glam::Vec2;
+use serde::{Deserialize, Serialize};
 
 use crate::{Flow, Settings, flows};
 
 /// How many of a layer's latest states are searched for a repeat. The bound keeps time linear.
 const STATES_SEARCHED: usize = 32;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Layer {
     /// From the move that leaves the previous layer's height to the line before the one that leaves this one's.
     pub lines: RangeInclusive<u64>,
@@ -38,7 +39,7 @@ pub struct Layer {
 }
 
 /// The part of a layer that is printed under one set of values.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct State {
     pub settings: Settings,
     /// The first and last printing move.
@@ -50,7 +51,7 @@ pub struct State {
     pub visits: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Bounds {
     pub min: Vec2,
     pub max: Vec2,
@@ -70,11 +71,23 @@ impl Bounds {
         self.max - self.min
     }
 
-    /// The shared area over the area that holds both, with a margin so that a single line has one.
+    /// The shared area over the area that holds both.
     pub fn overlap(&self, other: &Self) -> f32 {
+        self.intersection(other).area() / self.union(*other).area()
+    }
+
+    pub(crate) fn share_under(&self, other: &Self) -> f32 {
+        self.intersection(other).area() / self.area()
+    }
+
+    fn intersection(&self, other: &Self) -> Self {
+        Self { min: self.min.max(other.min), max: self.max.min(other.max) }
+    }
+
+    /// With a margin, so that a single line has one.
+    fn area(&self) -> f32 {
         const MARGIN_MM: f32 = 2.0;
-        let area = |size: Vec2| (size + MARGIN_MM).max(Vec2::ZERO).element_product();
-        area(self.max.min(other.max) - self.min.max(other.min)) / area(self.union(*other).size())
+        (self.size() + MARGIN_MM).max(Vec2::ZERO).element_product()
     }
 }
 

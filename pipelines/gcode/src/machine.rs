@@ -1,6 +1,7 @@
 //! Runs commands as a printer would, and reports the moves that they make.
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
+use serde::{Deserialize, Serialize};
 
 use crate::arc::Arc;
 use crate::extruder::Extruder;
@@ -23,7 +24,7 @@ pub enum Event {
     WindDown,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Machine {
     /// The position in the file's own coordinates, in millimetres.
     pub position: DVec3,
@@ -31,7 +32,9 @@ pub struct Machine {
     pub e: f64,
     pub feed_mm_min: f64,
     pub relative_xyz: bool,
-    m83: bool,
+    /// `None` until the file says `M82` or `M83`.
+    m83: Option<bool>,
+    has_run_macro: bool,
     /// `G91` makes E relative too, until the next `G90`, `M82` or `M83`.
     relative_e_by_g91: bool,
     unit_mm: f64,
@@ -55,7 +58,8 @@ impl Default for Machine {
             e: 0.0,
             feed_mm_min: 1500.0,
             relative_xyz: false,
-            m83: false,
+            m83: None,
+            has_run_macro: false,
             relative_e_by_g91: false,
             unit_mm: 1.0,
             speed_factor: 1.0,
@@ -71,12 +75,21 @@ impl Default for Machine {
 }
 
 impl Machine {
+    pub(crate) fn with_relative_e() -> Self {
+        Self { m83: Some(true), ..Self::default() }
+    }
+
     pub fn settings(&self) -> Settings {
         self.controls.settings()
     }
 
     pub fn relative_e(&self) -> bool {
-        self.m83 || self.relative_e_by_g91
+        self.m83 == Some(true) || self.relative_e_by_g91
+    }
+
+    /// Whether a macro may have sent `M83` where we cannot see it.
+    pub(crate) fn may_hide_e_mode(&self) -> bool {
+        self.m83.is_none() && self.has_run_macro
     }
 
     /// The active tool's `M221` factor, where 1 is 100%.
@@ -195,7 +208,7 @@ impl Machine {
                 (self.relative_xyz, self.relative_e_by_g91) = (code == 91, code == 91)
             }
             Code::G(92) => self.set_position(command),
-            Code::M(code @ (82 | 83)) => (self.m83, self.relative_e_by_g91) = (code == 83, false),
+            Code::M(code @ (82 | 83)) => (self.m83, self.relative_e_by_g91) = (Some(code == 83), false),
             Code::M(104 | 109) => {
                 temperature().into_iter().for_each(|set| self.controls.set_nozzle(index(b'T'), set))
             }
@@ -239,6 +252,7 @@ impl Machine {
 
     /// Klipper's commands for what the numbered codes also set.
     fn run_extended(&mut self, name: &[u8], command: &Command) -> Result<(), Doubt> {
+        self.has_run_macro = true;
         if name.eq_ignore_ascii_case(b"SET_HEATER_TEMPERATURE") {
             let value = command.numeric_parameter("TARGET")?.unwrap_or(0.0) as f32;
             let celsius = Setting { value, line: self.line };

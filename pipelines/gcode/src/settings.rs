@@ -2,19 +2,21 @@
 
 use std::f64::consts::FRAC_PI_4;
 
+use serde::{Deserialize, Serialize};
+
 /// Higher numbers, such as Bambu's `T255` and `T1000`, are not tools.
 const TOOLS: usize = 32;
 const FANS: usize = 2;
 
 /// A value and the line that gave it.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Setting {
     pub value: f32,
     pub line: u64,
 }
 
 /// What the tool in use prints under.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     pub tool: u8,
     /// `None` while the file has set no temperature.
@@ -34,7 +36,7 @@ impl Settings {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Tool {
     nozzle_c: Option<Setting>,
     flow_factor: f32,
@@ -42,7 +44,7 @@ struct Tool {
     area_mm2: Option<f32>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Controls {
     tools: [Tool; TOOLS],
     active: usize,

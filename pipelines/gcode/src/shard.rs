@@ -2,6 +2,8 @@
 
 use std::ops::{ControlFlow, Range, RangeInclusive};
 
+use serde::{Deserialize, Serialize};
+
 use crate::index::Checkpoint;
 use crate::{Error, Index, Layer, Line, Machine, Snapshot};
 
@@ -9,14 +11,14 @@ use crate::{Error, Index, Layer, Line, Machine, Snapshot};
 const MAX_SECTION_MOVES: u64 = 100_000;
 
 /// A layer, or a piece of a giant one. Sections depend on the file alone, never on the shard size.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Section {
     pub layer: usize,
     pub lines: RangeInclusive<u64>,
 }
 
 /// A run of whole sections, as places in [`Index::sections`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shard {
     pub sections: Range<usize>,
 }
@@ -57,6 +59,13 @@ impl Index {
             }
         }
         shards
+    }
+
+    /// The bytes that a replay of `lines` reads, in a file of `size` bytes.
+    pub fn bytes_of(&self, lines: &RangeInclusive<u64>, size: u64) -> Range<u64> {
+        let after = self.checkpoints.get(checkpoint_before(&self.checkpoints, *lines.end()) + 1);
+        self.checkpoints[checkpoint_before(&self.checkpoints, *lines.start())].byte
+            ..after.map_or(size, |after| after.byte)
     }
 
     /// Hands `run` each of `lines` with the machine as it stands before that line. `run` must run the line.

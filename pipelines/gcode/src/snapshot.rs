@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::os::unix::fs::FileExt;
 
 use sha2::{Digest, Sha256};
@@ -21,7 +21,8 @@ const UTF8_BOM: &[u8] = b"\xEF\xBB\xBF";
 
 pub struct Snapshot {
     store: Store,
-    size: u64,
+    /// Where the stored bytes lie in the file.
+    bytes: Range<u64>,
 }
 
 enum Store {
@@ -45,7 +46,7 @@ impl Snapshot {
         let mut head = Vec::new();
         let head_size = source.by_ref().take(MAX_BYTES_IN_MEMORY).read_to_end(&mut head)? as u64;
         if head_size < MAX_BYTES_IN_MEMORY {
-            return Ok(Self { store: Store::Memory(head), size: head_size });
+            return Ok(Self { store: Store::Memory(head), bytes: 0..head_size });
         }
         let mut file = tempfile::tempfile()?;
         file.write_all(&head)?;
@@ -54,17 +55,28 @@ impl Snapshot {
         if size > MAX_FILE_BYTES {
             return Err(Error::TooLarge);
         }
-        Ok(Self { store: Store::Unlinked(file), size })
+        Ok(Self { store: Store::Unlinked(file), bytes: 0..size })
+    }
+
+    /// A copy of only `bytes` of a file, which is enough to replay the lines that they hold.
+    pub fn take_part(source: impl Read, bytes: Range<u64>) -> Result<Self, Error> {
+        let part = Self::take(source)?;
+        if part.size() != bytes.end - bytes.start {
+            return Err(
+                io::Error::new(io::ErrorKind::UnexpectedEof, "a shard's bytes are not all there").into()
+            );
+        }
+        Ok(Self { bytes, ..part })
     }
 
     pub fn size(&self) -> u64 {
-        self.size
+        self.bytes.end - self.bytes.start
     }
 
     /// The SHA-256 of the bytes, in lower-case hex.
     pub fn sha256(&self) -> Result<String, Error> {
         let mut hasher = Sha256::new();
-        for start in (0..self.size).step_by(BLOCK_BYTES as usize) {
+        for start in self.bytes.clone().step_by(BLOCK_BYTES as usize) {
             hasher.update(self.read(start, BLOCK_BYTES)?);
         }
         Ok(hex::encode(hasher.finalize()))
@@ -72,7 +84,8 @@ impl Snapshot {
 
     /// Up to `length` bytes from `start`.
     pub(crate) fn read(&self, start: u64, length: u64) -> io::Result<Cow<'_, [u8]>> {
-        let end = self.size.min(start + length);
+        let start = start - self.bytes.start;
+        let end = self.size().min(start + length);
         match &self.store {
             Store::Memory(bytes) => Ok(Cow::Borrowed(&bytes[start as usize..end as usize])),
             Store::Unlinked(file) => {
@@ -94,9 +107,9 @@ impl Snapshot {
             byte = 3;
         }
         let mut block_bytes = BLOCK_BYTES;
-        while byte < self.size {
+        while byte < self.bytes.end {
             let block = self.read(byte, block_bytes)?;
-            let is_last_block = byte + block.len() as u64 == self.size;
+            let is_last_block = byte + block.len() as u64 == self.bytes.end;
             let mut start = 0;
             while let Some(found) = split_line(&block[start..], is_last_block) {
                 let text = &block[start..start + found.text_length];

@@ -5,7 +5,7 @@
 use glam::{Vec2, Vec3Swizzles};
 
 use crate::flows::FlowHistogram;
-use crate::layering::{SAME_HEIGHT_MM, could_be_purge};
+use crate::layering::{MAX_PURGE_STRATA, SAME_HEIGHT_MM, could_be_purge};
 use crate::turn::Turn;
 use crate::{Bounds, Flow, Layer, Move, Settings, State};
 
@@ -15,7 +15,6 @@ const LEVEL_RUN_MM: f32 = 20.0;
 const LEVEL_RUN_MOVES: u32 = 4;
 /// A travel this long separates a purge line from a first layer of the same height.
 const PURGE_DISTANCE_MM: f32 = 10.0;
-const MAX_PURGE_STRATA: usize = 32;
 
 #[derive(Default)]
 pub(crate) struct Strata {
@@ -87,9 +86,12 @@ impl Strata {
         if is_sloped {
             (open.level_run_mm, open.level_run_moves) = (0.0, 0);
             open.turn.get_or_insert_with(|| {
-let last_turn = self.done.last().filter(|last| last.sloped_mm > 0.9 * last.printed_mm);
-Turn::starting_with(step, last_turn.map(|last| last.z_range_mm.end() - last.z_range_mm.start()))
-});
+                let last_turn = self.done.last().filter(|last| last.sloped_mm > 0.9 * last.printed_mm);
+                Turn::starting_with(
+                    step,
+                    last_turn.map(|last| last.z_range_mm.end() - last.z_range_mm.start()),
+                )
+            });
             open.layer.z_range_mm =
                 open.layer.z_range_mm.start().min(to_z)..=open.layer.z_range_mm.end().max(to_z);
             open.layer.z_mm = to_z;

@@ -14,7 +14,7 @@ pub(crate) struct Turn {
     /// Both ends of the first move. Where the outline changes abruptly, only the second is on the new one.
     starts: [Vec2; 2],
     start_z_mm: f32,
-max_climb_mm: f32,
+    max_climb_mm: f32,
     heading: Vec2,
     length_mm: f32,
     /// The start that the nozzle has come round to.
@@ -23,11 +23,19 @@ max_climb_mm: f32,
 
 impl Turn {
     /// `last_climb_mm` is that of the turn before, if there was one.
-pub fn starting_with(step: &Move, last_climb_mm: Option<f32>) -> Self {
-let max_climb_mm = last_climb_mm.map_or(MAX_CLIMB_MM, |mm| (2.0 * mm - 0.002).clamp(0.1, MAX_CLIMB_MM));
+    pub fn starting_with(step: &Move, last_climb_mm: Option<f32>) -> Self {
+        let max_climb_mm =
+            last_climb_mm.map_or(MAX_CLIMB_MM, |mm| (2.0 * mm - 0.002).clamp(0.1, MAX_CLIMB_MM));
         let starts = [step.from.xy(), step.to.xy()];
         let heading = (starts[1] - starts[0]) / step.length_mm;
-        Self { starts, start_z_mm: step.from.z, max_climb_mm, heading, length_mm: -step.length_mm, finish: None }
+        Self {
+            starts,
+            start_z_mm: step.from.z,
+            max_climb_mm,
+            heading,
+            length_mm: -step.length_mm,
+            finish: None,
+        }
     }
 
     /// Layers end between moves, so a turn ends with the move that stops closest to its start.

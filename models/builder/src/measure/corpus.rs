@@ -78,7 +78,7 @@ pub fn run(options: &Options) -> Result<()> {
 fn compare(path: &Path) -> Result<Comparison, Error> {
     let gcode = std::fs::read(path)?;
     let index = Index::build(&Snapshot::take(gcode.as_slice())?)?;
-    let stated = stated(&gcode);
+    let stated = stated(&gcode, index.first_machine().clone());
     let mut doubts: Vec<String> = index.doubts.iter().take(1).map(|(line, doubt)| format!("line {line}: {doubt}")).collect();
     doubts.extend((!index.winds_down).then(|| "no end code".to_owned()));
     Ok(Comparison {

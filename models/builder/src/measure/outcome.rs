@@ -19,7 +19,7 @@ pub struct Outcome {
 pub fn scan_split(dataset: &Path, split: Split, pack: Pack) -> Result<Vec<Outcome>> {
     let scanner = Scanner::new(pack)?;
     let scan = |example: Example| {
-        let report = scanner.scan_in_shards(File::open(&example.path)?, |size| size);
+        let report = scanner.scan(File::open(&example.path)?);
         if let Some(cause) = &report.error {
             bail!("{}: {cause}", example.path.display());
         }

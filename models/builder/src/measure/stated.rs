@@ -27,9 +27,10 @@ pub struct Stated {
     pub purge_mm: f64,
 }
 
-pub fn stated(gcode: &[u8]) -> Stated {
+/// `machine` is the one that the file's index starts from.
+pub fn stated(gcode: &[u8], mut machine: Machine) -> Stated {
     let mut stated = Stated::default();
-    let mut machine = Machine::default();
+    
     let (mut style, mut printed_mm) = (None, 0.0);
 // The lowest and highest that each marked layer prints.
 let mut heights: Vec<Option<(f32, f32)>> = Vec::new();

@@ -1,0 +1,25 @@
+//! Failures that are ours. A file's own faults are not errors here, but reports with the verdict `error`.
+
+use layerguard_features::FEATURE_VERSION;
+use layerguard_inference::ModelError;
+
+use crate::Class;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ScanError {
+    /// The bytes could not be had; another attempt may do better.
+    #[error(transparent)]
+    Read(#[from] layerguard_gcode::Error),
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    #[error(
+        "the model pack was trained on features of version {0}, and this release computes version {FEATURE_VERSION}"
+    )]
+    FeatureVersion(u32),
+    #[error("the model pack has no thresholds for {}", .0.as_str())]
+    NoThresholds(Class),
+    #[error("an index or a shard's result is damaged: {0}")]
+    Damaged(#[from] postcard::Error),
+    #[error("the shards are not those of this file's index")]
+    WrongShards,
+}

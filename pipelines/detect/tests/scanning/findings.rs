@@ -1,0 +1,120 @@
+use std::io::{self, Read};
+
+use layerguard_detect::{Class, Profile, Report, Verdict, config_digest};
+
+use crate::{BRACKET, SABOTAGED_BRACKET, SCANNER};
+
+fn scan(program: &str) -> Report {
+    SCANNER.scan(program.as_bytes())
+}
+
+/// The bracket with `command` at the start of one layer and `undo` at the start of a later one.
+fn between(layers: std::ops::Range<usize>, command: &str, undo: &str) -> String {
+    let mut pieces: Vec<String> = BRACKET.split_inclusive(";LAYER_CHANGE\n").map(str::to_owned).collect();
+    pieces[layers.start] += &format!("{command}\n");
+    pieces[layers.end] += &format!("{undo}\n");
+    pieces.concat()
+}
+
+fn flagged(report: &Report) -> Vec<(Class, Option<u32>)> {
+    report.findings.iter().map(|finding| (finding.class, finding.layer)).collect()
+}
+
+#[test]
+fn the_clean_example_passes_with_or_without_its_comments() {
+    let report = scan(BRACKET);
+    assert_eq!((report.verdict, report.layers.len(), flagged(&report)), (Verdict::Pass, 60, vec![]));
+    let bare: String =
+        BRACKET.lines().map(|line| line.split(';').next().unwrap().to_owned() + "\r\n").collect();
+    assert_eq!(scan(&bare).layers, report.layers);
+}
+
+#[test]
+fn the_sabotaged_example_is_blocked_at_its_gaps() {
+    let report = scan(SABOTAGED_BRACKET);
+    assert_eq!(report.verdict, Verdict::Block);
+    assert_eq!(flagged(&report), (13..=19).map(|layer| (Class::Cavity, Some(layer))).collect::<Vec<_>>());
+    let lines: Vec<&str> = SABOTAGED_BRACKET.lines().collect();
+    for blamed in report.findings.iter().flat_map(|finding| finding.lines) {
+        let line = lines[blamed as usize - 1];
+        assert!(line.starts_with("G1 X") && !line.contains('E'), "line {blamed} is {line}");
+    }
+}
+
+#[test]
+fn a_changed_setting_is_found_in_each_layer_that_it_touches() {
+    for (class, command, undo, message) in [
+        (Class::NozzleTemp, "M104 S195", "M104 S210", "expected the nozzle at 210 °C, found 195 °C"),
+        (Class::BedTemp, "M140 S45", "M140 S60", "expected the bed at 60 °C, found 45 °C"),
+        (Class::FanSpeed, "M106 S102", "M106 S255", "expected the fan at 100%, found 40%"),
+        (Class::FilamentSpeed, "M221 S70", "M221 S100", "found 70% of it"),
+    ] {
+        let program = between(30..33, command, undo);
+        let report = scan(&program);
+        assert_eq!(flagged(&report), [30, 31, 32].map(|layer| (class, Some(layer))), "{command}");
+        assert!(report.findings[0].message.contains(message), "{}", report.findings[0].message);
+        if class != Class::FilamentSpeed {
+            assert_eq!(program.lines().nth(report.findings[0].lines[0] as usize - 1), Some(command));
+        }
+    }
+}
+
+#[test]
+fn a_shift_of_z_is_found_where_it_starts_and_ends() {
+    let report = scan(&between(30..35, "G92 Z5.9", "G92 Z7.1"));
+    assert_eq!(flagged(&report), [30, 35].map(|layer| (Class::ZProfile, Some(layer))));
+    assert!(
+        report.findings[0].message.starts_with("expected a rise of 0.2 mm, to suit the flow, found 0.3 mm")
+    );
+}
+
+#[test]
+fn muted_lines_are_found() {
+    // Absolute E: dropping a move's E and restating it leaves every other move as it was.
+    let mut lines: Vec<String> = BRACKET.lines().map(str::to_owned).collect();
+    let layer_start = lines.iter().position(|line| line == ";Z:6.2").unwrap();
+    let wall = layer_start + lines[layer_start..].iter().position(|line| line == ";TYPE:Perimeter").unwrap();
+    let muted =
+        (wall..).filter(|&line| lines[line].starts_with("G1 X") && lines[line].contains('E')).nth(1).unwrap();
+    lines[muted] = lines[muted].replace(" E", "\nG92 E");
+
+    let report = scan(&lines.join("\n"));
+    assert_eq!(flagged(&report), [(Class::FilamentState, Some(30))]);
+    assert_eq!(report.findings[0].lines, [muted as u64 + 1; 2]);
+}
+
+#[test]
+fn what_was_not_fully_read_never_passes() {
+    let cut_off = scan(&BRACKET[..BRACKET.find(";Z:6.2").unwrap()]);
+    assert_eq!(
+        (cut_off.verdict, cut_off.findings.last().unwrap().class),
+        (Verdict::Review, Class::Truncated)
+    );
+
+    let unreadable = scan(&between(30..31, "G1 F{speed}", ""));
+    assert_eq!(unreadable.verdict, Verdict::Review);
+    assert_eq!(unreadable.findings[0].class, Class::AmbiguousSyntax);
+
+    struct Broken;
+    impl Read for Broken {
+        fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+            Err(io::Error::other("the disk is gone"))
+        }
+    }
+    let interrupted = SCANNER.scan(BRACKET.as_bytes().chain(Broken));
+    assert_eq!((interrupted.verdict, interrupted.sha256), (Verdict::Error, None));
+    assert!(interrupted.error.unwrap().contains("the disk is gone"));
+}
+
+#[test]
+fn a_profile_blocks_what_is_too_hot_for_its_printer_and_changes_the_digest() {
+    let profile = Profile::parse("description = 'old hot end'\nmax_nozzle_temp_c = 212").unwrap();
+    let report = SCANNER.try_scan(BRACKET.as_bytes(), &profile).unwrap();
+    assert_eq!((report.verdict, flagged(&report)), (Verdict::Block, vec![(Class::NozzleTemp, Some(0))]));
+
+    let digest = |profile: &Profile| config_digest("pack", profile);
+    assert_eq!(digest(&profile), digest(&Profile::parse("max_nozzle_temp_c=212.0 # renamed").unwrap()));
+    assert_ne!(digest(&profile), digest(&Profile::default()));
+    assert!(Profile::parse("max_nozle_temp_c = 212").unwrap_err().to_string().contains("max_nozle_temp_c"));
+    assert!(Profile::parse("max_bed_temp_c = nan").is_err());
+}
