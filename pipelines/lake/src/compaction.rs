@@ -50,8 +50,13 @@ mod tests {
     fn a_busy_day_keeps_few_files_and_rewrites_each_byte_a_few_times() {
         let day: NaiveDate = "2026-03-14".parse().unwrap();
         let mut keys = (0..).map(|number: u32| number.to_string());
-        let mut file =
-            |size_bytes| DataFile { table: Table::Layers, day, key: keys.next().unwrap(), size_bytes, rows: 1 };
+        let mut file = |size_bytes| DataFile {
+            table: Table::Layers,
+            day,
+            key: keys.next().unwrap(),
+            size_bytes,
+            rows: 1,
+        };
         let (mut files, mut rewritten) = (Vec::new(), 0);
         for _ in 0..20_000 {
             files.push(file(20_000));
@@ -66,7 +71,9 @@ mod tests {
         assert!(rewritten <= 4 * 20_000 * 20_000);
 
         let closing = plan_merges(&files, day.succ_opt().unwrap());
-        assert!(closing.iter().all(|group| group.iter().map(|file| file.size_bytes).sum::<u64>() <= MERGE_BYTES));
+        assert!(
+            closing.iter().all(|group| group.iter().map(|file| file.size_bytes).sum::<u64>() <= MERGE_BYTES)
+        );
         assert!(files.len() - closing.concat().len() + closing.len() <= 3);
     }
 }

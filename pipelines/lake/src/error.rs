@@ -21,7 +21,9 @@ pub enum LakeError {
     Served(String),
     #[error("{0} is a lake of `scan --lake`; the service needs a folder or prefix of its own")]
     NotServed(String),
-    #[error("the lake at {lake} has format {found} and this program knows {FORMAT_VERSION}; upgrade Layerguard")]
+    #[error(
+        "the lake at {lake} has format {found} and this program knows {FORMAT_VERSION}; upgrade Layerguard"
+    )]
     NewerFormat { lake: String, found: u32 },
     #[error("the lake is damaged: {file}: {cause}")]
     Damaged { file: String, cause: String },

@@ -81,7 +81,8 @@ pub fn write_parquet<E: From<LakeError>>(
 ) -> Result<usize, E> {
     let failed = |cause: io::Error| LakeError::Io { path: path.to_owned(), cause };
     let draft = draft_in(path.parent().unwrap_or(path)).map_err(failed)?;
-    let mut writer = ArrowWriter::try_new(draft.as_file(), schema, Some(properties())).map_err(LakeError::from)?;
+    let mut writer =
+        ArrowWriter::try_new(draft.as_file(), schema, Some(properties())).map_err(LakeError::from)?;
     let mut rows = 0;
     for batch in batches {
         let batch = batch?;

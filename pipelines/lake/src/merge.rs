@@ -52,7 +52,8 @@ async fn rewrite(
 ) -> Result<(u64, u64), LakeError> {
     let files: Vec<_> = files.iter().filter(|file| file.table == table && file.day == day).cloned().collect();
     let declared: u64 = files.iter().map(|file| file.rows).sum();
-    let Rows { schema, mut batches } = Session::read_in_order(store, table, files, dropped_columns).await?;
+    let Rows { schema, mut batches, .. } =
+        Session::read_in_order(store, table, files, dropped_columns).await?;
 
     let mut object = store.writer(key).await?;
     let mut parquet = ArrowWriter::try_new(Vec::new(), schema, Some(properties()))?;

@@ -46,7 +46,12 @@ impl Writer {
     /// Publishes a batch that is full or has waited long enough. Call it now and then between jobs.
     pub fn publish_if_due(&mut self) -> Result<(), LakeError> {
         let overdue = self.pending_since.is_some_and(|since| since.elapsed() >= BATCH_AGE);
-        if overdue || self.pending_rows >= BATCH_ROWS { self.publish() } else { Ok(()) }
+        if overdue || self.pending_rows >= BATCH_ROWS {
+            self.publish()?;
+            // Keeps the lake quick during a long run. The caller's last `tidy` reports a lasting failure.
+            let _ = self.tidy();
+        }
+        Ok(())
     }
 
     /// Publishes every pending job. They are not tried again after an error, because the error may

@@ -34,13 +34,20 @@ pub struct FileTable {
 
 impl FileTable {
     pub(super) fn new(table: Table, files: &[DataFile]) -> Self {
-        Self { table, files: files.iter().filter(|file| file.table == table && file.rows > 0).cloned().collect() }
+        Self {
+            table,
+            files: files.iter().filter(|file| file.table == table && file.rows > 0).cloned().collect(),
+        }
     }
 
     /// The files whose day passes `filters`, each of which depends on `day` alone.
     fn files_passing(&self, session: &dyn Session, filters: &[Expr]) -> Result<Vec<&DataFile>> {
-        let Some(filter) = conjunction(filters.iter().cloned()) else { return Ok(self.files.iter().collect()) };
-        let days = Date32Array::from_iter_values(self.files.iter().map(|file| Date32Type::from_naive_date(file.day)));
+        let Some(filter) = conjunction(filters.iter().cloned()) else {
+            return Ok(self.files.iter().collect());
+        };
+        let days = Date32Array::from_iter_values(
+            self.files.iter().map(|file| Date32Type::from_naive_date(file.day)),
+        );
         let days = RecordBatch::try_from_iter([("day", Arc::new(days) as _)])?;
         let filter = session.create_physical_expr(filter, &DFSchema::try_from(days.schema())?)?;
         let passes = filter.evaluate(&days)?.into_array(days.num_rows())?;

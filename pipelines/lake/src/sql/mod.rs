@@ -6,13 +6,16 @@ mod pool;
 
 use std::sync::Arc;
 
+use arrow::datatypes::SchemaRef;
 use datafusion::catalog::TableProvider;
+use datafusion::common::ScalarValue;
+use datafusion::datasource::{ViewTable, provider_as_source};
 use datafusion::error::DataFusionError;
 use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
 use datafusion::execution::memory_pool::GreedyMemoryPool;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder};
-use datafusion::logical_expr::{JoinType, LogicalPlan, col, lit};
+use datafusion::logical_expr::{JoinType, LogicalPlan, LogicalPlanBuilder, col, lit};
 use datafusion::prelude::{SQLOptions, SessionConfig, SessionContext};
 use tokio::runtime::Handle;
 
@@ -68,7 +71,7 @@ impl Session {
         let context = SessionContext::new_with_state(state);
         for table in Table::ALL {
             let rows = match &restrictions.printers {
-                Some(printers) => confine(&context, table, files, printers)?,
+                Some(printers) => confine(table, files, printers)?,
                 None => Arc::new(FileTable::new(table, files)),
             };
             context.register_table(table.name(), rows)?;
@@ -85,7 +88,9 @@ impl Session {
     }
 
     /// Plans one statement, and refuses any that would write, change a setting or name a file.
-    pub async fn plan(&self, sql: &str) -> Result<LogicalPlan, LakeError> {
+    ///
+    /// `parameters` are the values of `$1`, `$2`... With none, the plan keeps its placeholders.
+    pub async fn plan(&self, sql: &str, parameters: Vec<ScalarValue>) -> Result<LogicalPlan, LakeError> {
         let (state, sql, confined) = (self.context.state(), sql.to_owned(), self.confined);
         on_pool(async move {
             let plan = state.create_logical_plan(&sql).await?;
@@ -95,20 +100,31 @@ impl Session {
             if confined && matches!(plan, LogicalPlan::Explain(_) | LogicalPlan::Analyze(_)) {
                 return Err(LakeError::Confined);
             }
-            Ok(plan)
+            Ok(if parameters.is_empty() { plan } else { plan.with_param_values(parameters)? })
+        })
+        .await
+    }
+
+    /// The columns that `plan` will give. While it has placeholders, their types are only a guess.
+    pub async fn schema(&self, plan: &LogicalPlan) -> Result<SchemaRef, LakeError> {
+        let (state, mut plan) = (self.context.state(), plan.clone());
+        on_pool(async move {
+            if plan.get_parameter_names()?.is_empty() {
+                plan = state.analyzer().execute_and_check(plan, state.config_options(), |_, _| {})?;
+            }
+            Ok(plan.schema().inner().clone())
         })
         .await
     }
 
     /// Runs what [`Self::plan`] gave.
     pub async fn run(&self, plan: LogicalPlan) -> Result<Rows, LakeError> {
-        let context = self.context.clone();
-        let rows = on_pool(async move { Ok(context.execute_logical_plan(plan).await?.execute_stream().await?) });
-        Ok(Rows::computed_on_pool(rows.await?))
+        let state = self.context.state();
+        on_pool(async move { Rows::start(state.create_physical_plan(&plan).await?, state.task_ctx()) }).await
     }
 
     pub async fn query(&self, sql: &str) -> Result<Rows, LakeError> {
-        self.run(self.plan(sql).await?).await
+        self.run(self.plan(sql, Vec::new()).await?).await
     }
 
     /// Reads on one thread, file by file in order of key. A column that a file lacks is null.
@@ -120,7 +136,8 @@ impl Session {
     ) -> Result<Rows, LakeError> {
         let config = SessionConfig::new().with_target_partitions(1);
         let context = SessionContext::new_with_config_rt(config, runtime_env(store, None)?);
-        let rows = context.read_table(Arc::new(FileTable::new(table, &files)))?.drop_columns(dropped_columns)?;
+        let rows =
+            context.read_table(Arc::new(FileTable::new(table, &files)))?.drop_columns(dropped_columns)?;
         Self { context, confined: false }.run(rows.into_unoptimized_plan()).await
     }
 }
@@ -141,21 +158,24 @@ pub fn runtime_env(store: &Store, memory_bytes: Option<usize>) -> Result<Arc<Run
 
 /// A view of the rows of `table` that belong to `printers`.
 fn confine(
-    context: &SessionContext,
     table: Table,
     files: &[DataFile],
     printers: &[String],
 ) -> Result<Arc<dyn TableProvider>, DataFusionError> {
-    let read = |table| context.read_table(Arc::new(FileTable::new(table, files)));
-    let jobs = read(Table::Jobs)?.filter(col("printer").in_list(printers.iter().map(lit).collect(), false))?;
+    let read = |table: Table| {
+        let source = provider_as_source(Arc::new(FileTable::new(table, files)));
+        LogicalPlanBuilder::scan(table.name(), source, None)
+    };
+    let jobs =
+        read(Table::Jobs)?.filter(col("printer").in_list(printers.iter().map(lit).collect(), false))?;
     let rows = match table {
         Table::Jobs => jobs,
         _ => {
-            let visible = jobs.select([col("job_id").alias("visible_job_id")])?;
-            read(table)?.join(visible, JoinType::LeftSemi, &["job_id"], &["visible_job_id"], None)?
+            let visible = jobs.project([col("job_id")])?.build()?;
+            read(table)?.join(visible, JoinType::LeftSemi, (vec!["job_id"], vec!["job_id"]), None)?
         }
     };
     // No filter can be moved below a limit. One that was would run on other printers' rows, and a failing
     // cast in it would quote their values.
-    Ok(rows.limit(0, Some(usize::MAX >> 2))?.into_view())
+    Ok(Arc::new(ViewTable::new(rows.limit(0, Some(usize::MAX >> 2))?.build()?, None)))
 }

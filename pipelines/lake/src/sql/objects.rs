@@ -59,7 +59,9 @@ impl ObjectStore for Objects {
         let Some(GetRange::Bounded(range)) = options.range else { return unsupported() };
         let (store, key, wanted) = (self.store.clone(), location.to_string(), range.clone());
         let read = AbortOnDropHandle::new(self.io.spawn(async move { store.get_range(&key, wanted).await }));
-        let bytes = read.await?.map_err(|cause| object_store::Error::Generic { store: "lake", source: cause.into() })?;
+        let bytes = read
+            .await?
+            .map_err(|cause| object_store::Error::Generic { store: "lake", source: cause.into() })?;
         // The Parquet reader knows each file's size from the plan, and uses only the bytes.
         let meta = ObjectMeta {
             location: location.clone(),

@@ -48,7 +48,9 @@ impl Manifest {
         match store.is_empty().await {
             Ok(true) => Ok(Self::default()),
             // The manifest is a lake's first object, so another process may have just created this lake.
-            Ok(false) => Ok(Self::load(store).await?.ok_or_else(|| LakeError::NotALake(store.to_string()))?.0),
+            Ok(false) => {
+                Ok(Self::load(store).await?.ok_or_else(|| LakeError::NotALake(store.to_string()))?.0)
+            }
             Err(StoreError::NotFound { .. }) => Err(LakeError::Missing(store.to_string())),
             Err(cause) => Err(cause.into()),
         }
@@ -74,8 +76,10 @@ impl Manifest {
 
     async fn load(store: &Store) -> Result<Option<(Self, Revision)>, LakeError> {
         let Some((json, revision)) = store.load(KEY).await? else { return Ok(None) };
-        let damaged =
-            |cause: serde_json::Error| LakeError::Damaged { file: format!("{store}/{KEY}"), cause: cause.to_string() };
+        let damaged = |cause: serde_json::Error| LakeError::Damaged {
+            file: format!("{store}/{KEY}"),
+            cause: cause.to_string(),
+        };
         let Header { format_version: found } = serde_json::from_slice(&json).map_err(damaged)?;
         if found > FORMAT_VERSION {
             return Err(LakeError::NewerFormat { lake: store.to_string(), found });

@@ -91,7 +91,11 @@ fn new_key(table: Table, day: NaiveDate) -> String {
 }
 
 /// Lists `files`, whose writing began at `started_at`, and says whether they were new to the manifest.
-fn add_once(manifest: &mut Manifest, files: &[DataFile], started_at: DateTime<Utc>) -> Result<bool, LakeError> {
+fn add_once(
+    manifest: &mut Manifest,
+    files: &[DataFile],
+    started_at: DateTime<Utc>,
+) -> Result<bool, LakeError> {
     if files.first().is_none_or(|first| manifest.keys().any(|key| *key == first.key)) {
         return Ok(false);
     }

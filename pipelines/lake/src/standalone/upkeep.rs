@@ -39,7 +39,9 @@ impl Lake {
             let listed = manifest.files.iter().filter(|file| keys.contains(&file.key)).count();
             if listed == inputs.len() && add_once(manifest, &merged, started_at)? {
                 let replaced = manifest.files.extract_if(.., |file| keys.contains(&file.key));
-                manifest.retired.push(Retired { at: Utc::now(), keys: replaced.map(|file| file.key).collect() });
+                manifest
+                    .retired
+                    .push(Retired { at: Utc::now(), keys: replaced.map(|file| file.key).collect() });
             }
             Ok(())
         };
@@ -48,7 +50,9 @@ impl Lake {
 
     /// A day that gained a job meanwhile stays open, or opens again in case this copy replaced a newer one.
     async fn close(&self, day: NaiveDate) -> Result<(), LakeError> {
-        let rows = |files: &[DataFile]| files.iter().filter(|file| file.day == day).map(|file| file.rows).sum::<u64>();
+        let rows = |files: &[DataFile]| {
+            files.iter().filter(|file| file.day == day).map(|file| file.rows).sum::<u64>()
+        };
         let exported = Manifest::read(&self.store).await?.files;
         export_day(&self.store, day, &exported).await?;
         let record = |manifest: &mut Manifest| {

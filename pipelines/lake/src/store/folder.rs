@@ -102,7 +102,8 @@ impl Backend for Folder {
         let chunks = stream::iter((start..end).step_by(CHUNK_BYTES as usize)).then(move |offset| {
             let (folder, key, file) = (folder.clone(), key.clone(), file.clone());
             let mut chunk = vec![0; CHUNK_BYTES.min(end - offset) as usize];
-            let read = move |_: &Self, _: &Path| file.read_exact_at(&mut chunk, offset).map(|()| chunk.into());
+            let read =
+                move |_: &Self, _: &Path| file.read_exact_at(&mut chunk, offset).map(|()| chunk.into());
             async move { folder.run(&key, read).await }
         });
         Ok(chunks.boxed())
@@ -116,7 +117,8 @@ impl Backend for Folder {
         self.run(key, |folder, path| {
             unless_missing(fs::remove_file(path))?;
             // Stops at the first folder that still holds something.
-            let _ = folder.parents(path).filter(|parent| **parent != *folder.root).try_for_each(fs::remove_dir);
+            let _ =
+                folder.parents(path).filter(|parent| **parent != *folder.root).try_for_each(fs::remove_dir);
             Ok(())
         })
         .await
@@ -141,7 +143,8 @@ impl Backend for Folder {
 
     async fn is_empty(&self) -> Result<bool, StoreError> {
         self.run("", |_, root| {
-            let names: Vec<_> = fs::read_dir(root)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<_>>()?;
+            let names: Vec<_> =
+                fs::read_dir(root)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<_>>()?;
             Ok(names.iter().all(|name| name.as_encoded_bytes().starts_with(b".") || name == "lost+found"))
         })
         .await

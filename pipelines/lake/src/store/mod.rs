@@ -71,7 +71,9 @@ impl Store {
             None if config.location.as_os_str().is_empty() => return refuse("the storage location is empty"),
             None => Arc::new(Folder::new(&config.location)),
             Some(("s3", path)) => Arc::new(Bucket::open(path, config).await?),
-            Some(_) => return refuse("this kind of URL is not supported; name a folder or s3://BUCKET/PREFIX"),
+            Some(_) => {
+                return refuse("this kind of URL is not supported; name a folder or s3://BUCKET/PREFIX");
+            }
         };
         Ok(Self { backend, location: config.location.as_path().into() })
     }
@@ -138,7 +140,12 @@ impl Store {
     }
 
     /// Writes `new` only if the object is still at revision `old`, or still absent, and says whether it was.
-    pub(crate) async fn swap(&self, key: &str, old: Option<Revision>, new: Bytes) -> Result<bool, StoreError> {
+    pub(crate) async fn swap(
+        &self,
+        key: &str,
+        old: Option<Revision>,
+        new: Bytes,
+    ) -> Result<bool, StoreError> {
         self.backend.swap(checked(key)?, old, new).await
     }
 }

@@ -58,7 +58,9 @@ impl Place {
             (Some(507), _) | (_, "QuotaExceeded" | "XMinioAdminBucketQuotaExceeded") => {
                 StoreError::Full { object, cause }
             }
-            (Some(200 | 408 | 429 | 500..), _) | (_, "RequestTimeout") => StoreError::Unavailable { object, cause },
+            (Some(200 | 408 | 429 | 500..), _) | (_, "RequestTimeout") => {
+                StoreError::Unavailable { object, cause }
+            }
             (None, _) if is_network_failure(&error) => StoreError::Unavailable { object, cause },
             _ => StoreError::Failed { object, cause },
         }
@@ -88,7 +90,9 @@ fn status<E>(error: &SdkError<E>) -> Option<u16> {
 /// The SDK also reports missing credentials as a failure to dispatch, but of the kind "other" with no source kind.
 fn is_network_failure<E>(error: &SdkError<E>) -> bool {
     match error {
-        SdkError::DispatchFailure(failure) => failure.is_io() || failure.is_timeout() || failure.as_other().is_some(),
+        SdkError::DispatchFailure(failure) => {
+            failure.is_io() || failure.is_timeout() || failure.as_other().is_some()
+        }
         SdkError::ConstructionFailure(_) => false,
         _ => true,
     }
@@ -184,7 +188,9 @@ impl Backend for Bucket {
         let root = self.place("");
         let list = self.client.list_multipart_uploads().bucket(&self.name).prefix(&self.prefix);
         for upload in list.send().await.map_err(|error| root.error(error))?.uploads.unwrap_or_default() {
-            if let (true, Some(key), Some(id)) = (time(upload.initiated) < before, upload.key, upload.upload_id) {
+            if let (true, Some(key), Some(id)) =
+                (time(upload.initiated) < before, upload.key, upload.upload_id)
+            {
                 Place { key, ..root.clone() }.abort(&id).await?;
             }
         }

@@ -42,7 +42,9 @@ pub(super) async fn connect(config: &StoreConfig) -> Result<Client, StoreError> 
         // It takes a busy machine for a stalled server. The timeouts cover both directions.
         .stalled_stream_protection(StalledStreamProtectionConfig::disabled());
     loader = match (&config.access_key_id, &config.secret_access_key) {
-        (Some(id), Some(secret)) => loader.credentials_provider(Credentials::new(id, secret, None, None, "config")),
+        (Some(id), Some(secret)) => {
+            loader.credentials_provider(Credentials::new(id, secret, None, None, "config"))
+        }
         (None, None) => loader.credentials_provider(ambient_credentials(config, region)),
         _ => {
             let cause = "access_key_id and secret_access_key must be given together";
@@ -65,10 +67,14 @@ pub(super) async fn connect(config: &StoreConfig) -> Result<Client, StoreError> 
 /// The SDK's default chain, whose last link is left out unless it is asked for.
 fn ambient_credentials(config: &StoreConfig, region: Region) -> CredentialsProviderChain {
     let providers = ProviderConfig::without_region().with_region(Some(region));
-    let chain = CredentialsProviderChain::first_try("Environment", EnvironmentVariableCredentialsProvider::new())
-        .or_else("Profile", ProfileFileCredentialsProvider::builder().configure(&providers).build())
-        .or_else("WebIdentity", WebIdentityTokenCredentialsProvider::builder().configure(&providers).build())
-        .or_else("Container", EcsCredentialsProvider::builder().configure(&providers).build());
+    let chain =
+        CredentialsProviderChain::first_try("Environment", EnvironmentVariableCredentialsProvider::new())
+            .or_else("Profile", ProfileFileCredentialsProvider::builder().configure(&providers).build())
+            .or_else(
+                "WebIdentity",
+                WebIdentityTokenCredentialsProvider::builder().configure(&providers).build(),
+            )
+            .or_else("Container", EcsCredentialsProvider::builder().configure(&providers).build());
     let asked = env::var("AWS_EC2_METADATA_DISABLED").is_ok_and(|value| value.eq_ignore_ascii_case("false"));
     if config.instance_metadata || asked {
         return chain.or_else("Instance", ImdsCredentialsProvider::builder().configure(&providers).build());

@@ -62,7 +62,8 @@ impl Upload for MultipartUpload {
         self.send_part().await?;
         let parts = CompletedMultipartUpload::builder().set_parts(Some(std::mem::take(&mut self.parts)));
         let complete = place.client.complete_multipart_upload().bucket(&place.bucket).key(&place.key);
-        let sent = complete.set_upload_id(self.upload_id.clone()).multipart_upload(parts.build()).send().await;
+        let sent =
+            complete.set_upload_id(self.upload_id.clone()).multipart_upload(parts.build()).send().await;
         sent.map_err(|error| place.error(error))?;
         self.upload_id = None;
         Ok(())
