@@ -142,3 +142,124 @@ impl Server {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    type Reply = Receiver<Result<Outputs, ModelError>>;
+
+    /// A batcher on a model that negates its input, and fails any batch that `fails` picks.
+    struct Bench {
+        batcher: Batcher,
+        /// The shape of each batch that the model was given.
+        batches: Receiver<Vec<usize>>,
+        release: Sender<()>,
+    }
+
+    /// Keeps the model busy until it is released.
+    const HOLD: Rows = Rows { values: &[f32::MAX], row_shape: &[] };
+
+    impl Bench {
+        fn new(max_values: usize, mut fails: impl FnMut(Rows) -> bool + Send + 'static) -> Self {
+            let ((record, batches), (release, released)) = (channel(), channel());
+            let batcher = Batcher::start(max_values, move |rows| {
+                record.send([&[rows.count()][..], rows.row_shape].concat()).unwrap();
+                if rows.values == HOLD.values {
+                    released.recv().unwrap();
+                } else if fails(rows) {
+                    return Err(ModelError::Session("out of memory".into()));
+                }
+                Ok(vec![negated(rows.values)])
+            });
+            Self { batcher, batches, release }
+        }
+
+        /// Makes all `calls` while the model is busy.
+        fn run_together(&self, calls: &[Rows]) -> Vec<Result<Outputs, ModelError>> {
+            let _held = self.batcher.enqueue(HOLD);
+            self.batches.recv().unwrap();
+            let replies: Vec<Reply> = calls.iter().map(|&rows| self.batcher.enqueue(rows)).collect();
+            self.release.send(()).unwrap();
+            replies.iter().map(|reply| reply.recv().unwrap()).collect()
+        }
+
+        fn expect_own_results(&self, calls: &[Rows]) {
+            for (call, result) in calls.iter().zip(self.run_together(calls)) {
+                assert_eq!(result.unwrap(), [negated(call.values)]);
+            }
+        }
+
+        fn batches(&self) -> Vec<Vec<usize>> {
+            self.batches.try_iter().collect()
+        }
+    }
+
+    fn negated(values: &[f32]) -> Vec<f32> {
+        values.iter().map(|value| -value).collect()
+    }
+
+    fn numbers(count: u16) -> Vec<f32> {
+        (0..count).map(f32::from).collect()
+    }
+
+    #[test]
+    fn waiting_calls_of_one_shape_share_a_batch() {
+        let (bench, values) = (Bench::new(1000, |_| false), numbers(30));
+        bench.expect_own_results(&[
+            Rows { values: &values[..6], row_shape: &[3, 2] },
+            Rows { values: &values[6..10], row_shape: &[2, 2] },
+            Rows { values: &values[10..22], row_shape: &[3, 2] },
+            Rows { values: &values[22..], row_shape: &[2, 2] },
+        ]);
+        assert_eq!(bench.batches(), [[3, 2, 2], [3, 3, 2]]);
+    }
+
+    #[test]
+    fn no_batch_exceeds_the_limit_unless_one_row_does() {
+        let (bench, values) = (Bench::new(9, |_| false), numbers(40));
+        bench.expect_own_results(&[
+            Rows { values: &values[..2], row_shape: &[2] },
+            Rows { values: &values[2..20], row_shape: &[2] },
+            Rows { values: &values[20..], row_shape: &[10] },
+        ]);
+        assert_eq!(bench.batches(), [[4, 2], [4, 2], [2, 2], [1, 10], [1, 10]]);
+    }
+
+    #[test]
+    fn a_batch_that_does_not_fit_is_halved_and_the_limit_recovers() {
+        let mut failures_left = 2;
+        let short_of_memory = move |_: Rows| {
+            failures_left -= 1;
+            failures_left >= 0
+        };
+        let (bench, values) = (Bench::new(8, short_of_memory), numbers(8));
+        let call = [Rows { values: &values, row_shape: &[1] }];
+        bench.expect_own_results(&call);
+        assert_eq!(bench.batches().concat(), [8, 1, 4, 1, 2, 1, 2, 1, 2, 1, 2, 1]);
+
+        let has_recovered = |_| {
+            bench.expect_own_results(&call);
+            bench.batches() == [[8, 1]]
+        };
+        assert!((0..2 * BATCHES_BEFORE_GROWING).any(has_recovered));
+    }
+
+    #[test]
+    fn a_lasting_failure_reaches_every_caller_and_does_not_shrink_later_batches() {
+        let (bench, values) = (Bench::new(100, |rows| rows.width() == 2), numbers(6));
+        let (failing, sound) =
+            (Rows { values: &values, row_shape: &[2] }, Rows { values: &values, row_shape: &[3] });
+        let results = bench.run_together(&[failing, sound, failing]);
+        assert!(matches!(results[..], [Err(ModelError::Session(_)), Ok(_), Err(ModelError::Session(_))]));
+        assert_eq!(bench.batches(), [[6, 2], [3, 2], [1, 2], [2, 3]]);
+    }
+
+    #[test]
+    fn a_panic_leaves_no_caller_waiting() {
+        let batcher = Batcher::start(1, |_| panic!("as the test intends"));
+        for _ in 0..2 {
+            assert!(matches!(batcher.run(HOLD), Err(ModelError::BatcherStopped)));
+        }
+    }
+}
