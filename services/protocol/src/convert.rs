@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, SubsecRound, Utc};
 use layerguard_detect::{Class, Finding, Report, Verdict};
 use prost_types::Timestamp;
 use serde::Deserialize;
@@ -144,5 +144,48 @@ impl v1::Job {
             None => (v1::Verdict::Error.into(), "the file holds no toolpath".to_owned()),
         };
         self.plates = plates;
+    }
+
+    /// The job as the lake holds it, finishing now with this report.
+    pub fn into_rows(self, report: Report) -> layerguard_lake::Job {
+        let now = Utc::now().trunc_subsecs(6);
+        let submitted_at = from_timestamp(self.submitted_at).unwrap_or(now);
+        let started_at = from_timestamp(self.started_at).unwrap_or(submitted_at);
+        let if_given = |text: String| (!text.is_empty()).then_some(text);
+        layerguard_lake::Job {
+            id: self.id,
+            submitted_at,
+            started_at,
+            // This machine's clock may be behind the ledger's.
+            finished_at: now.max(started_at),
+            path: self.file_name.into(),
+            printer: if_given(self.printer),
+            order_id: if_given(self.order_id),
+            labels: self.labels,
+            config_digest: self.config_digest,
+            model_version: self.model_version,
+            device: self.device,
+            report,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_job_is_as_bad_as_its_worst_plate() {
+        let verdict_of = |verdicts: &[v1::Verdict]| {
+            let mut job = v1::Job::default();
+            let plate = |&verdict| v1::Plate { verdict: i32::from(verdict), ..Default::default() };
+            job.set_plates(verdicts.iter().map(plate).collect());
+            job.verdict()
+        };
+        use v1::Verdict::{Block, Error, Pass, Review};
+        assert_eq!(verdict_of(&[Pass, Pass]), Pass);
+        assert_eq!(verdict_of(&[Pass, Block, Review]), Block);
+        assert_eq!(verdict_of(&[Error, Block]), Error);
+        assert_eq!(verdict_of(&[]), Error);
     }
 }

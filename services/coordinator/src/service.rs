@@ -1,0 +1,45 @@
+//! What all calls and background work share.
+
+use std::sync::{Arc, OnceLock};
+
+use layerguard_lake::Store;
+use tokio::sync::{Notify, Semaphore};
+use tokio_util::sync::CancellationToken;
+
+use crate::config::Config;
+use crate::ledger::{Ledger, new_id};
+use crate::metrics::Metrics;
+use crate::watchers::Watchers;
+
+pub(crate) struct Service {
+    /// New at each start.
+    pub id: String,
+    pub config: Arc<Config>,
+    pub ledger: Ledger,
+    pub store: Store,
+    pub metrics: Metrics,
+    pub watchers: Watchers,
+    pub upload_slots: Semaphore,
+    /// Told when a scan ends, since more jobs than one may wait for it.
+    pub scan_ended: Notify,
+    pub local_worker_hash: OnceLock<String>,
+    /// Cancelled when shutdown begins.
+    pub draining: CancellationToken,
+}
+
+impl Service {
+    pub(crate) fn new(config: Arc<Config>, ledger: Ledger, store: Store) -> Self {
+        Self {
+            id: new_id(),
+            upload_slots: Semaphore::new(config.limits.concurrent_uploads as usize),
+            config,
+            ledger,
+            store,
+            metrics: Metrics::new(),
+            watchers: Watchers::default(),
+            scan_ended: Notify::new(),
+            local_worker_hash: OnceLock::new(),
+            draining: CancellationToken::new(),
+        }
+    }
+}
