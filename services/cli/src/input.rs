@@ -3,10 +3,17 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
 
 pub fn is_dash(path: &Path) -> bool {
     path.as_os_str() == "-"
+}
+
+pub fn ensure_one_dash(paths: &[PathBuf]) -> Result<()> {
+    ensure!(paths.iter().filter(|path| is_dash(path)).count() <= 1, "- can be given only once");
+    Ok(())
 }
 
 pub fn open(path: &Path) -> io::Result<File> {

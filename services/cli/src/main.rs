@@ -1,10 +1,24 @@
 //! The `layerguard` command.
 
+mod admin;
+mod ballista;
+mod check_device;
+mod clearance;
+mod client;
+mod content;
+mod daemon;
 mod features;
+mod filter;
 mod input;
+mod job;
+mod listing;
+mod remote;
 mod scan;
+mod serve;
 mod sql;
+mod submit;
 mod terminal;
+mod worker;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -33,13 +47,29 @@ enum Command {
     Scan(scan::Args),
     Sql(sql::Args),
     Features(features::Args),
+    Serve(serve::Args),
+    Worker(worker::Args),
+    Submit(submit::Args),
+    Clearance(clearance::Args),
+    Job(job::Args),
+    Admin(admin::Args),
+    Ballista(ballista::Args),
+    CheckDevice(check_device::Args),
 }
 
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Some(Command::Scan(args)) => scan::run(args),
-        Some(Command::Sql(args)) => sql::run(args).map(|()| ExitCode::SUCCESS),
+        Some(Command::Sql(args)) => block_on(sql::run(args)).map(|()| ExitCode::SUCCESS),
         Some(Command::Features(args)) => features::run(args).map(|()| ExitCode::SUCCESS),
+        Some(Command::Serve(args)) => block_on(serve::run(args)).map(|()| ExitCode::SUCCESS),
+        Some(Command::Worker(args)) => block_on(worker::run(args)).map(|()| ExitCode::SUCCESS),
+        Some(Command::Submit(args)) => block_on(submit::run(args)),
+        Some(Command::Clearance(args)) => block_on(clearance::run(args)),
+        Some(Command::Job(args)) => block_on(job::run(args)),
+        Some(Command::Admin(args)) => block_on(admin::run(args)).map(|()| ExitCode::SUCCESS),
+        Some(Command::CheckDevice(args)) => check_device::run(args),
+        Some(Command::Ballista(args)) => block_on(ballista::run(args)).map(|()| ExitCode::SUCCESS),
         None => print_version().map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {
@@ -49,6 +79,15 @@ fn main() -> ExitCode {
         }
         ExitCode::from(EXIT_ERROR)
     })
+}
+
+/// Only the commands that use the network start a runtime, so `scan` does not pay for one.
+fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(Box::pin(command));
+    // Dropping it would wait for a thread that may be blocked on standard input.
+    runtime.shutdown_background();
+    outcome
 }
 
 fn print_version() -> Result<()> {

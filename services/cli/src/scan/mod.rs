@@ -1,26 +1,27 @@
 //! `layerguard scan`
 
-mod jsonl;
-mod progress;
+pub mod output;
+pub mod progress;
 mod recognise;
+pub mod result;
 mod schedule;
-mod tally;
-mod targets;
+pub mod tally;
+pub mod targets;
 mod text;
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use chrono::Utc;
-use clap::ValueEnum;
 use layerguard_detect::Scanner;
 use layerguard_inference::Pack;
-use layerguard_lake::{Job, Lake, Writer};
+use layerguard_lake::{Job, StoreConfig, Writer};
 
+use self::output::Format;
 use self::progress::Progress;
+use self::result::FileResult;
 use self::schedule::Event;
 use self::tally::Tally;
 use crate::input;
@@ -35,8 +36,8 @@ pub struct Args {
     paths: Vec<PathBuf>,
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
-    /// Also record the results in this folder, for `layerguard sql`
-    #[arg(long, value_name = "DIR")]
+    /// Also record the results in this folder or s3://BUCKET/PREFIX, for `layerguard sql`
+    #[arg(long, value_name = "DIR|s3://...")]
     lake: Option<PathBuf>,
     /// The printer's name. It is only recorded in the lake, and does not change the verdict
     #[arg(long, value_name = "NAME")]
@@ -49,27 +50,19 @@ pub struct Args {
     model: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Format {
-    /// A summary, for people
-    Text,
-    /// A JSON object for each file, with every finding
-    Jsonl,
-}
-
 pub fn run(args: Args) -> Result<ExitCode> {
     let submitted_at = Utc::now();
-    ensure!(args.paths.iter().filter(|path| input::is_dash(path)).count() <= 1, "- can be given only once");
+    input::ensure_one_dash(&args.paths)?;
     let scanner = Scanner::new(match &args.model {
         Some(folder) => Pack::open(folder)?,
         None => Pack::builtin()?,
     })?;
     let config_digest = scanner.digest();
     let pool = rayon::ThreadPoolBuilder::new().num_threads(args.threads.map_or(0, usize::from)).build()?;
-    let lake = args.lake.as_deref().map(Lake::create).transpose()?;
-    let targets = targets::find(&args.paths, lake.as_ref().map(Lake::root));
+    let mut writer = args.lake.as_ref().map(|lake| Writer::open(&StoreConfig::at(lake))).transpose()?;
+    let lake_folder = args.lake.as_ref().and_then(|lake| lake.canonicalize().ok());
+    let targets = targets::find(&args.paths, lake_folder.as_deref());
 
-    let mut writer = lake.map(Writer::new);
     let mut tally = Tally::default();
     let mut progress = Progress::new(&targets);
     let scanned = schedule::scan_in_order(&scanner, &pool, &targets, |event| {
@@ -92,7 +85,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             report: scan.report,
         };
         tally.add(job.report.verdict);
-        let printed = progress.suspend(|| print(&job, args.format, writer.is_some()));
+        let printed = progress.suspend(|| args.format.print(&FileResult::of_job(&job, writer.is_some())));
         progress.advance(target);
         if let Some(writer) = &mut writer {
             writer.push(job)?;
@@ -103,16 +96,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     // Finished jobs are kept even when the output has failed.
     writer.as_mut().map_or(Ok(()), Writer::publish)?;
     scanned?;
-
-    if args.format == Format::Text && targets.len() > 1 {
-        writeln!(anstream::stdout(), "\n{}", text::summary(&tally))?;
+    if let Some(Err(error)) = writer.as_ref().map(Writer::tidy) {
+        crate::terminal::note(&format!("warning: every result is recorded, but the lake was not compacted: {error}"));
     }
+
+    args.format.print_summary(&tally)?;
     Ok(tally.exit_code())
-}
-
-fn print(job: &Job, format: Format, recorded: bool) -> io::Result<()> {
-    match format {
-        Format::Text => writeln!(anstream::stdout(), "{}", text::report(&job.path, &job.report)),
-        Format::Jsonl => writeln!(io::stdout(), "{}", jsonl::line(job, recorded)?),
-    }
 }

@@ -20,6 +20,10 @@ impl Tally {
         self.0.iter().map(|(&verdict, &count)| (verdict, count))
     }
 
+    pub fn files(&self) -> usize {
+        self.0.values().sum()
+    }
+
     pub fn exit_code(&self) -> ExitCode {
         match self.0.keys().max() {
             Some(Verdict::Pass) => ExitCode::SUCCESS,

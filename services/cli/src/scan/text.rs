@@ -2,11 +2,11 @@
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
-use layerguard_detect::{Class, Finding, Report, Verdict};
+use layerguard_detect::{Class, Finding, Verdict};
 
+use super::result::FileResult;
 use super::tally::Tally;
 use crate::terminal::{count, escape};
 
@@ -38,35 +38,36 @@ fn style(verdict: Verdict) -> Style {
     colour.on_default().bold()
 }
 
-pub fn report(path: &Path, report: &Report) -> String {
+pub fn report(report: &FileResult) -> String {
     let colour = style(report.verdict);
     let verdict = report.verdict.as_str().to_uppercase();
-    let detail = match &report.error {
+    let detail = match report.error {
         Some(cause) => escape(cause),
-        None => format!("{}, {:.1} mm of filament", count(report.layers.len(), "layer"), report.filament_mm),
+        None => format!("{}, {:.1} mm of filament", count(report.layers, "layer"), report.filament_mm),
     };
-    let path = escape(&path.to_string_lossy());
-    let mut lines = vec![format!("{colour}{verdict:<6}{colour:#} {BOLD}{path}{BOLD:#}: {detail}")];
+    let plate = report.plate.map(|plate| format!(", plate {plate}")).unwrap_or_default();
+    let path = escape(&report.path);
+    let mut lines = vec![format!("{colour}{verdict:<6}{colour:#} {BOLD}{path}{BOLD:#}{plate}: {detail}")];
 
     let mut by_class: BTreeMap<Class, Vec<&Finding>> = BTreeMap::new();
-    for finding in &report.findings {
+    for finding in report.findings {
         by_class.entry(finding.class).or_default().push(finding);
     }
     for findings in by_class.values() {
-        lines.extend(class_lines(findings, report));
+        lines.extend(class_lines(findings));
     }
     lines.join("\n")
 }
 
 /// Shows a class's gravest runs in printing order, and counts the rest.
-fn class_lines(findings: &[&Finding], report: &Report) -> Vec<String> {
+fn class_lines(findings: &[&Finding]) -> Vec<String> {
     let consecutive = |a: &&Finding, b: &&Finding| a.layer.zip(b.layer).is_some_and(|(a, b)| a + 1 == b);
     let mut runs: Vec<Run> = findings.chunk_by(consecutive).map(Run).collect();
     runs.sort_by(|a, b| gravest_first(a.worst(), b.worst()));
     let hidden = runs.split_off(runs.len().min(RUNS_SHOWN_PER_CLASS));
     runs.sort_by_key(|run| run.0[0].lines);
 
-    let mut lines: Vec<String> = runs.iter().flat_map(|run| run_lines(run, report)).collect();
+    let mut lines: Vec<String> = runs.iter().flat_map(run_lines).collect();
     if !hidden.is_empty() {
         let more = count(hidden.iter().map(|run| run.0.len()).sum(), "more finding");
         lines.push(format!(
@@ -77,7 +78,7 @@ fn class_lines(findings: &[&Finding], report: &Report) -> Vec<String> {
     lines
 }
 
-fn run_lines(run: &Run, report: &Report) -> Vec<String> {
+fn run_lines(run: &Run) -> Vec<String> {
     let worst = run.worst();
     let (first, last) = (run.0[0], run.0[run.0.len() - 1]);
     let colour = style(worst.severity);
@@ -85,7 +86,7 @@ fn run_lines(run: &Run, report: &Report) -> Vec<String> {
         format!(
             "  {colour}{}{colour:#} {} {DIM}({}, score {:.2}){DIM:#}",
             worst.class.as_str(),
-            place(first, last, report),
+            place(first, last),
             worst.severity.as_str(),
             worst.score,
         ),
@@ -95,22 +96,18 @@ fn run_lines(run: &Run, report: &Report) -> Vec<String> {
     let position = worst.position_mm.map(|[x, y, z]| format!("X{x:.1} Y{y:.1} Z{z:.2}"));
     if run.0.len() > 1 {
         let position = position.map(|position| format!(", at {position}")).unwrap_or_default();
-        lines.push(format!("    worst    {}{position}", place(worst, worst, report)));
+        lines.push(format!("    worst    {}{position}", place(worst, worst)));
     } else if let Some(position) = position {
         lines.push(format!("    at       {position}"));
     }
     lines
 }
 
-fn place(first: &Finding, last: &Finding, report: &Report) -> String {
+fn place(first: &Finding, last: &Finding) -> String {
     let lines = span("line", first.lines[0], last.lines[1]);
-    match (first.layer.zip(last.layer), report.layers.first()) {
-        (Some((from, to)), _) => format!("in {}, {lines}", span("layer", from.into(), to.into())),
-        (None, Some(bottom)) if first.lines[0] < bottom.lines[1] => {
-            format!("before the first layer, {lines}")
-        }
-        (None, Some(_)) => format!("after the last layer, {lines}"),
-        (None, None) => format!("in {lines}"),
+    match first.layer.zip(last.layer) {
+        Some((from, to)) => format!("in {}, {lines}", span("layer", from.into(), to.into())),
+        None => format!("outside any layer, {lines}"),
     }
 }
 
@@ -119,16 +116,17 @@ fn span(noun: &str, first: u64, last: u64) -> String {
 }
 
 pub fn summary(tally: &Tally) -> String {
-    let files = tally.counts().map(|(_, files)| files).sum();
     let parts: Vec<String> = tally
         .counts()
         .map(|(verdict, files)| format!("{0}{files} {1}{0:#}", style(verdict), verdict.as_str()))
         .collect();
-    format!("{}: {}", count(files, "file"), parts.join(", "))
+    format!("{}: {}", count(tally.files(), "file"), parts.join(", "))
 }
 
 #[cfg(test)]
 mod tests {
+    use layerguard_detect::Report;
+
     use super::*;
 
     fn cavity(layer: u32, score: f32) -> Finding {
@@ -148,7 +146,8 @@ mod tests {
 
     fn plain(findings: Vec<Finding>) -> String {
         let blocked = Report { verdict: Verdict::Block, error: None, findings, ..Report::failed("") };
-        anstream::adapter::strip_str(&report("part.gcode".as_ref(), &blocked)).to_string()
+        anstream::adapter::strip_str(&report(&FileResult::of_report("part.gcode".as_ref(), &blocked)))
+            .to_string()
     }
 
     #[test]
