@@ -1,0 +1,15 @@
+//! Tests of the service, on real `layerguard` processes, PostgreSQL and MinIO. They share one executable,
+//! because each link is slow. `scripts/install-servers` installs what they need.
+
+#[macro_use]
+mod harness;
+
+mod admin;
+#[path = "../analytics/mod.rs"]
+mod analytics;
+mod clients;
+mod faults;
+mod jobs;
+mod operating;
+mod scheduling;
+mod security;
