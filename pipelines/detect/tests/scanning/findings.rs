@@ -60,6 +60,15 @@ fn a_changed_setting_is_found_in_each_layer_that_it_touches() {
 }
 
 #[test]
+fn a_fan_that_is_never_on_is_dubious_for_pla_and_normal_for_abs() {
+    let uncooled = BRACKET.replace("M106 S255", "M107");
+    let report = scan(&uncooled);
+    assert_eq!((report.verdict, flagged(&report)), (Verdict::Review, vec![(Class::FanSpeed, Some(5))]));
+    let abs = uncooled.replace(" S215", " S250").replace(" S210", " S245").replace(" S60", " S100");
+    assert_eq!(scan(&abs).verdict, Verdict::Pass);
+}
+
+#[test]
 fn a_shift_of_z_is_found_where_it_starts_and_ends() {
     let report = scan(&between(30..35, "G92 Z5.9", "G92 Z7.1"));
     assert_eq!(flagged(&report), [30, 35].map(|layer| (Class::ZProfile, Some(layer))));
