@@ -48,7 +48,11 @@ def read_trees(ensemble: onnx.NodeProto) -> Trees:
     votes = np.zeros((len(roots), field["n_targets"]), np.float32)
     votes[field["target_treeids"], field["target_ids"]] = 1
     is_in_order = np.array_equal(nodes, np.arange(len(nodes)))
-    if not (is_in_order and np.all(is_leaf | (field["nodes_modes"] == b"BRANCH_LEQ")) and np.all(votes.sum(1) == 1)):
+    if not (
+        is_in_order
+        and np.all(is_leaf | (field["nodes_modes"] == b"BRANCH_LEQ"))
+        and np.all(votes.sum(1) == 1)
+    ):
         raise ValueError("the ensemble needs nodes in order, BRANCH_LEQ splits and one class for each tree")
     return Trees(
         roots=roots.astype(np.int32),

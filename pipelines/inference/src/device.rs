@@ -72,7 +72,9 @@ impl DeviceChoice {
 
 /// ONNX Runtime loads cuDNN and launches kernels only on first use, so nothing short of scores is proof.
 fn prove_cuda() -> Result<Device, DeviceError> {
-    let no_cuda = |cause: &dyn fmt::Display| DeviceError::NoCuda(cause.to_string().trim_end().to_owned());
+    let no_cuda = |cause: &dyn fmt::Display| {
+        DeviceError::NoCuda(cause.to_string().trim_end_matches(['.', '\n']).to_owned())
+    };
     if runtime::external_library().is_none() {
         return Err(no_cuda(&"the built-in ONNX Runtime is for the CPU only"));
     }
