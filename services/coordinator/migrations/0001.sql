@@ -137,6 +137,12 @@ CREATE INDEX tasks_by_scan ON tasks (scan_id, kind, shard);
 CREATE INDEX tasks_by_lane ON tasks (lane, message_id);
 CREATE INDEX tasks_by_worker ON tasks (worker_id);
 
+-- When each lane last had a task delivered.
+CREATE TABLE turns (
+    lane TEXT PRIMARY KEY,
+    served_at BIGINT NOT NULL
+);
+
 -- Workers whose lease of a task ran out, and that have been silent since.
 CREATE TABLE losses (
     task_id TEXT NOT NULL,

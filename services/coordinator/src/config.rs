@@ -142,8 +142,6 @@ pub struct Retention {
 pub struct LakeConfig {
     #[serde(with = "humantime_serde")]
     pub compact_interval: Duration,
-    /// Files of like size are merged as they gather. Once a table has this many in a day, all are.
-    pub compact_files: u32,
     /// How long after midnight UTC the day before is closed.
     #[serde(with = "humantime_serde")]
     pub close_after: Duration,
@@ -211,11 +209,7 @@ impl Default for Retention {
 
 impl Default for LakeConfig {
     fn default() -> Self {
-        Self {
-            compact_interval: Duration::from_secs(15),
-            compact_files: 256,
-            close_after: Duration::from_mins(15),
-        }
+        Self { compact_interval: Duration::from_secs(15), close_after: Duration::from_mins(15) }
     }
 }
 

@@ -91,11 +91,13 @@ impl From<Error> for Status {
 
 fn ledger_cause(error: &sqlx::Error) -> Cause {
     const SQLITE_FULL: &str = "13";
+    /// How SQLite reports a quota or a limit on file size.
+    const SQLITE_WRITE_FAILED: &str = "778";
     const POSTGRES_DISK_FULL: &str = "53100";
     match error {
         sqlx::Error::Database(error) if error.kind() != sqlx::error::ErrorKind::Other => Cause::Internal,
         sqlx::Error::Database(error) => match error.code().as_deref() {
-            Some(SQLITE_FULL | POSTGRES_DISK_FULL) => Cause::DiskFull,
+            Some(SQLITE_FULL | SQLITE_WRITE_FAILED | POSTGRES_DISK_FULL) => Cause::DiskFull,
             _ => Cause::LedgerUnavailable,
         },
         sqlx::Error::RowNotFound | sqlx::Error::ColumnNotFound(_) | sqlx::Error::ColumnDecode { .. } => {

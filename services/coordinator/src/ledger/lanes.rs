@@ -3,7 +3,11 @@
 //! Each lane is first in, first out. Priorities are strict. Within one, the lanes of small, large and huge
 //! files take turns, so a small job never waits for a huge one's shards, and never starves it either.
 
+use std::collections::HashMap;
+
 use layerguard_protocol::v1::{Priority, TaskKind};
+
+use crate::clock::Micros;
 
 /// Tasks that may be what kills their workers. Each runs alone.
 pub(super) const SUSPECT: &str = "suspect";
@@ -17,16 +21,15 @@ const BY_PRIORITY: [[&str; 3]; 3] = [
 const HUGE_SHARDS: u64 = 8;
 
 pub(super) fn all() -> impl Iterator<Item = &'static str> {
-    in_turn(0).chain([SUSPECT])
+    [SUSPECT, RETRY].into_iter().chain(BY_PRIORITY.into_iter().flatten())
 }
 
-/// The order in which delivery number `turn` tries the lanes, leaving out [`SUSPECT`].
-pub(super) fn in_turn(turn: usize) -> impl Iterator<Item = &'static str> {
-    let rotated = BY_PRIORITY.map(|mut sizes| {
-        sizes.rotate_left(turn % 3);
-        sizes
+/// Sorts lanes into the order in which they are served, given when each last was.
+pub(super) fn sort(lanes: &mut [String], served_at: &HashMap<String, Micros>) {
+    lanes.sort_by_key(|lane| {
+        let priority = BY_PRIORITY.iter().position(|sizes| sizes.contains(&lane.as_str()));
+        (lane != SUSPECT, priority, served_at.get(lane).copied(), all().position(|known| known == lane))
     });
-    [RETRY].into_iter().chain(rotated.into_iter().flatten())
 }
 
 pub(super) fn of_new_task(kind: TaskKind, priority: i32, file_bytes: u64, shard_bytes: u64) -> &'static str {

@@ -4,7 +4,6 @@
 //! A lease that runs out is only a suspicion of the last: the loss is struck out when that worker is heard
 //! from again. So an outage, a broken connection or a paused worker costs no try.
 
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use layerguard_protocol::{to_duration, v1};
@@ -61,26 +60,23 @@ impl Txn<'_> {
         }
         let held: Vec<String> =
             self.values("SELECT lane FROM tasks WHERE worker_id = $1", args![&worker.id]).await?;
-        let ready = self.ready_lanes(&worker.engine).await?;
+        let mut ready = self.ready_lanes(&worker.engine).await?;
         let has_suspect = |lanes: &[String]| lanes.iter().any(|lane| lane == lanes::SUSPECT);
-
         // While a suspect waits, busy workers get nothing, so that one of them soon becomes idle.
-        let candidates = match has_suspect(&ready) {
-            true if held.is_empty() => vec![lanes::SUSPECT],
-            false if !has_suspect(&held) => {
-                lanes::in_turn(self.ledger.deliveries.load(Ordering::Relaxed)).collect()
-            }
-            _ => Vec::new(),
-        };
-        for lane in candidates {
-            if ready.iter().any(|ready| ready == lane)
-                && let Some(task_id) = self.receive(lane, &worker.engine).await?
-            {
-                self.ledger.deliveries.fetch_add(1, Ordering::Relaxed);
-                // Workers that were held back for a suspect may go on.
-                self.has_news |= lane == lanes::SUSPECT;
-                return Ok(Pulled::Task(Box::new(self.lease(&task_id, worker).await?)));
-            }
+        if has_suspect(&held) || (has_suspect(&ready) && !held.is_empty()) {
+            return Ok(Pulled::Nothing);
+        }
+
+        let turns = self.all("SELECT lane, served_at FROM turns", args![]).await?;
+        lanes::sort(&mut ready, &turns.into_iter().collect());
+        for lane in ready {
+            let Some(task_id) = self.receive(&lane, &worker.engine).await? else { continue };
+            // Workers that were held back for a suspect may go on.
+            self.has_news |= lane == lanes::SUSPECT;
+            let sql = "INSERT INTO turns (lane, served_at) VALUES ($1, $2)
+                       ON CONFLICT (lane) DO UPDATE SET served_at = $2";
+            self.execute(sql, args![lane, self.now]).await?;
+            return Ok(Pulled::Task(Box::new(self.lease(&task_id, worker).await?)));
         }
         Ok(Pulled::Nothing)
     }

@@ -25,7 +25,6 @@ mod tests;
 mod tokens;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 
 use sqlx::{AnyPool, PgPool};
 use tokio::sync::{Mutex, watch};
@@ -49,7 +48,6 @@ pub(crate) struct Ledger {
     /// Queues this process's writers, which would otherwise fill the pool while they wait.
     write_turn: Mutex<()>,
     changed: watch::Sender<()>,
-    deliveries: AtomicUsize,
 }
 
 impl Ledger {

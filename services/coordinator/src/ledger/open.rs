@@ -64,7 +64,6 @@ impl Ledger {
             builtin_pack: builtin.digest(),
             write_turn: Default::default(),
             changed: Default::default(),
-            deliveries: Default::default(),
         };
         let mut txn = ledger.write().await?;
         txn.migrate().await?;

@@ -1,6 +1,6 @@
 //! Merges small Parquet files, and closes the days that are over.
 
-use chrono::{DateTime, NaiveDate, Utc};
+use chrono::{DateTime, Utc};
 use layerguard_lake::{DataFile, export_day, merge, plan_merges};
 
 use crate::clock;
@@ -18,7 +18,7 @@ pub(crate) async fn compact(service: &Service, now: DateTime<Utc>) -> Result<()>
     let mut outcome = Ok(());
 
     let files = service.ledger.read().await?.lake_files().await?;
-    for inputs in plan(files, today, lake.compact_files as usize) {
+    for inputs in plan_merges(&files, today) {
         if !service.is_on_duty(DUTY, term).await? {
             return outcome;
         }
@@ -40,15 +40,6 @@ pub(crate) async fn compact(service: &Service, now: DateTime<Utc>) -> Result<()>
         outcome = outcome.and(closing.await);
     }
     outcome
-}
-
-/// A crowded day is merged as if it were over.
-fn plan(mut files: Vec<DataFile>, today: NaiveDate, crowd: usize) -> Vec<Vec<DataFile>> {
-    files.sort_by_key(|file| (file.day, file.table));
-    let partitions = files.chunk_by(|left, right| (left.day, left.table) == (right.day, right.table));
-    partitions
-        .flat_map(|files| plan_merges(files, if files.len() < crowd { today } else { NaiveDate::MAX }))
-        .collect()
 }
 
 /// Swaps files of one table and day for one that holds all their rows.
