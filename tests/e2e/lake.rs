@@ -1,10 +1,16 @@
 use std::fs::{self, File};
 use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
-use serde_json::json;
+use chrono::Utc;
+use layerguard_detect::Verdict;
+use layerguard_lake::{StoreConfig, Writer};
+use serde_json::{Value, json};
 
+use crate::sample_job::sample_job;
+use crate::sql_queries::publish;
 use crate::support::{CLEAN, Outcome, SABOTAGED, Sandbox, closed_pipe, wait_until};
 
 const SIGKILL: i32 = 9;
@@ -19,7 +25,20 @@ fn assert_whole(sandbox: &Sandbox) {
         );
         assert_eq!(sandbox.count(&broken), 0, "{table}");
     }
-    assert_eq!(sandbox.count("jobs"), sandbox.count("(SELECT DISTINCT job_id FROM jobs)"));
+    assert_eq!(sandbox.count("(SELECT job_id FROM jobs GROUP BY job_id HAVING count(*) > 1)"), 0);
+}
+
+fn manifest(sandbox: &Sandbox) -> Value {
+    serde_json::from_slice(&sandbox.read("lake/lake.json")).unwrap()
+}
+
+fn listed_files(sandbox: &Sandbox) -> usize {
+    manifest(sandbox)["files"].as_array().unwrap().len()
+}
+
+fn stored_files(sandbox: &Sandbox) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(sandbox.path("lake/data")).into_iter().flatten();
+    entries.filter(|entry| entry.file_type().is_file()).map(|file| file.into_path()).collect()
 }
 
 #[test]
@@ -69,20 +88,20 @@ fn a_scan_killed_while_it_writes_leaves_no_partial_rows() {
     let sandbox = Sandbox::new();
     let args = ["scan", CLEAN, SABOTAGED, "--lake", "lake"];
     sandbox.run(&args).exits(1);
-    let staged_entries = || walkdir::WalkDir::new(sandbox.path("lake/staging")).into_iter().flatten().count();
 
-    // A batch grows by its folder and then by each of three files. Kill a scan at every step.
-    for step in 1..=4 {
-        wait_until("a kill lands in mid-write", Duration::ZERO, || {
-            let before = staged_entries();
+    // A scan stores three files and then lists them. Kill one at each step, until a kill has left files unlisted.
+    let mut steps = (1..=3).cycle();
+    wait_until("a kill lands in mid-write", Duration::ZERO, || {
+        for step in steps.by_ref().take(3) {
+            let before = stored_files(&sandbox).len();
             let mut scan = sandbox.command(&args).spawn().unwrap();
-            while staged_entries() < before + step && scan.try_wait().unwrap().is_none() {}
+            while stored_files(&sandbox).len() < before + step && scan.try_wait().unwrap().is_none() {}
             scan.kill().unwrap();
             scan.wait().unwrap();
-            staged_entries() > before
-        });
-        assert_whole(&sandbox);
-    }
+            assert_whole(&sandbox);
+        }
+        stored_files(&sandbox).len() > listed_files(&sandbox)
+    });
 
     let jobs = sandbox.count("jobs");
     sandbox.run(&args).exits(1);
@@ -90,14 +109,58 @@ fn a_scan_killed_while_it_writes_leaves_no_partial_rows() {
 }
 
 #[test]
-fn an_abandoned_batch_is_deleted_and_a_fresh_one_is_not() {
+fn unlisted_files_are_deleted_only_when_no_writer_or_reader_can_need_them() {
     let sandbox = Sandbox::new();
+    let day = "2026-03-14".parse().unwrap();
+    (0..2).for_each(|_| publish(&sandbox, [sample_job(day, 1, "part", "", Verdict::Pass, 0.0)]));
+    sandbox.write("lake/data/2026-03-14/abandoned.parquet", "PAR1");
+    sandbox.write("lake/.drafts/abandoned", "PAR1");
+    for file in stored_files(&sandbox).into_iter().chain([sandbox.path("lake/.drafts/abandoned")]) {
+        File::open(file).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    }
+    sandbox.write("lake/data/2026-03-14/being-written.parquet", "PAR1");
+
+    // The day has ended, so a scan merges its four files into two. A query may still be reading the four.
     sandbox.run(&["scan", CLEAN, "--lake", "lake"]).exits(0);
-    sandbox.write("lake/staging/fresh/jobs.parquet", "PAR1");
-    sandbox.write("lake/staging/old/jobs.parquet", "PAR1");
-    File::open(sandbox.path("lake/staging/old")).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    let kept = sandbox.list("lake/data/2026-03-14");
+    assert_eq!((kept.len(), &kept[0][..]), (7, "being-written.parquet"));
+    assert!(sandbox.list("lake/.drafts").is_empty());
+
+    let mut aged = manifest(&sandbox);
+    aged["swept_at"] = json!("2026-03-15T00:00:00Z");
+    aged["retired"]
+        .as_array_mut()
+        .unwrap()
+        .iter_mut()
+        .for_each(|files| files["at"] = json!("2026-03-15T00:00:00Z"));
+    sandbox.write("lake/lake.json", aged.to_string());
     sandbox.run(&["scan", CLEAN, "--lake", "lake"]).exits(0);
-    assert_eq!(sandbox.list("lake/staging"), ["fresh"]);
+    assert_eq!(sandbox.list("lake/data/2026-03-14").len(), 3);
+    assert_eq!(sandbox.count("jobs"), 4);
+    assert_whole(&sandbox);
+}
+
+#[test]
+fn many_small_writes_are_compacted_beside_other_writers_and_a_reader() {
+    let sandbox = Sandbox::new();
+    publish(&sandbox, []);
+    let write = || {
+        let mut writer = Writer::open(&StoreConfig::at(sandbox.path("lake"))).unwrap();
+        for _ in 0..20 {
+            writer.push(sample_job(Utc::now().date_naive(), 1, "part", "", Verdict::Block, 0.9)).unwrap();
+            writer.publish().unwrap();
+            writer.tidy().unwrap();
+        }
+    };
+    std::thread::scope(|scope| {
+        let writers = [(); 3].map(|()| scope.spawn(write));
+        while !writers.iter().all(|writer| writer.is_finished()) {
+            assert_whole(&sandbox);
+        }
+    });
+    assert_eq!(sandbox.count("jobs"), 60);
+    assert_whole(&sandbox);
+    assert!(listed_files(&sandbox) < 3 * 20, "{}", manifest(&sandbox));
 }
 
 #[test]
@@ -134,13 +197,15 @@ fn what_is_not_a_lake_of_this_format_is_refused_and_left_alone() {
     let sandbox = Sandbox::new();
     sandbox.write("future/lake.json", r#"{"format_version": 2}"#);
     sandbox.write("garbled/lake.json", "{");
+    sandbox.write("served/lake.json", r#"{"format_version": 1, "served": true}"#);
     let before = sandbox.list(".");
     for (lake, cause) in [
         ("future", "has format 2"),
         ("garbled", "damaged"),
         (".", "not a lake"),
         (CLEAN, "Not a directory"),
-        ("s3://bucket/lake", "not supported"),
+        ("gs://bucket/lake", "not supported"),
+        ("served", "--server"),
     ] {
         sandbox.run(&["scan", CLEAN, "--lake", lake]).is_refused(cause);
         sandbox.run(&["sql", "SELECT 1", "--lake", lake]).is_refused(cause);
@@ -154,7 +219,12 @@ fn what_is_not_a_lake_of_this_format_is_refused_and_left_alone() {
 fn a_lost_file_is_reported_and_not_read_as_no_rows() {
     let sandbox = Sandbox::new();
     sandbox.run(&["scan", SABOTAGED, "--lake", "lake"]).exits(1);
-    let mut files = walkdir::WalkDir::new(sandbox.path("lake")).into_iter().flatten();
-    fs::remove_file(files.find(|file| file.file_name() == "findings.parquet").unwrap().path()).unwrap();
-    sandbox.run(&["sql", "SELECT * FROM findings", "--lake", "lake"]).is_refused("findings.parquet");
+    let is_findings = |file: &PathBuf| file.file_name().unwrap().to_string_lossy().starts_with("findings");
+    let lost = stored_files(&sandbox).into_iter().find(is_findings).unwrap();
+    let (count, name) =
+        (["sql", "SELECT count(*) FROM findings", "--lake", "lake"], lost.file_name().unwrap());
+    fs::write(&lost, "").unwrap();
+    sandbox.run(&count).is_refused(name.to_str().unwrap());
+    fs::remove_file(&lost).unwrap();
+    sandbox.run(&count).is_refused(name.to_str().unwrap());
 }

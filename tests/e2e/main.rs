@@ -1,9 +1,12 @@
 //! Tests of the real `layerguard` binary. They share one executable, because each link is slow.
 
+mod check_device;
 mod features;
 mod folders;
 mod lake;
 mod runtime;
+mod sample_job;
 mod scan;
 mod sql;
+mod sql_queries;
 mod support;

@@ -2,7 +2,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{CLEAN, Outcome, SABOTAGED, Sandbox, closed_pipe, repository};
+use crate::support::{Outcome, SABOTAGED, Sandbox, closed_pipe, repository};
 
 fn with_empty_lake() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -14,30 +14,11 @@ fn render(sandbox: &Sandbox, query: &str, format: &str) -> String {
     sandbox.run(&["sql", query, "--lake", "lake", "--format", format]).exits(0).stdout
 }
 
-fn documentation() -> String {
-    fs::read_to_string(repository().join("docs/lake.md")).unwrap()
-}
-
-#[test]
-fn every_documented_query_returns_rows() {
-    let sandbox = Sandbox::new();
-    sandbox
-        .run(&["scan", CLEAN, SABOTAGED, SABOTAGED, "missing", "--lake", "lake", "--printer", "p1"])
-        .exits(2);
-    let page = documentation();
-    let queries: Vec<_> =
-        page.split("```sql\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
-    assert!(!queries.is_empty());
-    for query in queries {
-        assert!(!sandbox.sql(query).is_empty(), "{query}");
-    }
-}
-
 #[test]
 fn every_column_is_documented() {
     let columns = with_empty_lake().sql("SELECT column_name FROM information_schema.columns");
     assert!(!columns.is_empty());
-    let page = documentation();
+    let page = fs::read_to_string(repository().join("docs/lake.md")).unwrap();
     for column in columns {
         assert!(page.contains(&format!("`{}`", column["column_name"].as_str().unwrap())), "{column}");
     }

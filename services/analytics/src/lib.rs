@@ -8,6 +8,7 @@ mod client;
 mod config;
 mod flight;
 mod metadata;
+mod pool;
 mod runner;
 mod statement;
 mod status;

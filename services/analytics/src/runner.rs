@@ -10,12 +10,13 @@ use datafusion::logical_expr::LogicalPlan;
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt, TryStreamExt, future};
 use layerguard_lake::{DataFile, Restrictions, Session, Store};
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::task::AbortOnDropHandle;
 use tonic::Status;
 use tracing::Instrument;
 
+use crate::pool::on_pool;
 use crate::statement::Statement;
 use crate::status::{from_lake, internal, invalid};
 use crate::{Catalog, SqlConfig};
@@ -49,77 +50,82 @@ impl Runner {
         statement: Statement,
         printers: Printers,
     ) -> Result<Description, Status> {
-        let session = self.session(&[], printers)?;
-        self.limited(async move {
+        let (slot, session) = (self.take_slot()?, self.session(&[], printers)?);
+        self.within_time_limit(on_pool(async move {
+            let _slot = slot;
             let plan = plan(&session, &statement).await?;
-            let parameters = parameter_schema(&plan)?;
-            Ok(Description { result: result_schema(&session, &plan).await?, parameters })
-        })?
+            Ok(Description { parameters: parameter_schema(&plan)?, result: result_schema(&session, &plan)? })
+        }))
         .await
     }
 
+    /// The first batch is empty, and gives the schema.
     pub(crate) fn run(&self, statement: Statement, printers: Printers) -> Result<Batches, Status> {
+        let (slot, runner) = (self.take_slot()?, self.clone());
         let (sender, receiver) = mpsc::channel(1);
-        let outcome = self.limited(self.clone().send_rows(statement, printers, sender))?;
+        let outcome = self.within_time_limit(async move {
+            let session = runner.session(&runner.catalog.files().await?, printers)?;
+            on_pool(async move {
+                let _slot = slot;
+                runner.send_rows(session, statement, sender).await
+            })
+            .await
+        });
         let failure = stream::once(outcome).filter_map(|outcome| future::ready(outcome.err().map(Err)));
         Ok(ReceiverStream::new(receiver).map(Ok).chain(failure).boxed())
     }
 
-    /// The first batch is empty, and gives the schema.
     async fn send_rows(
-        self,
+        &self,
+        session: Session,
         statement: Statement,
-        printers: Printers,
         sender: mpsc::Sender<RecordBatch>,
     ) -> Result<(), Status> {
-        let session = self.session(&self.catalog.files().await?, printers)?;
         let plan = plan(&session, &statement).await?;
-        let schema = result_schema(&session, &plan).await?;
+        let schema = result_schema(&session, &plan)?;
         let mut batches = match &self.config.ballista_url {
             #[cfg(feature = "ballista")]
-            Some(url) => crate::ballista::run(session, plan, url).await,
-            _ => session.run(plan).await.map(|rows| rows.batches),
-        }
-        .map_err(from_lake)?;
+            Some(url) if crate::ballista::reads_the_lake(&plan) => {
+                crate::ballista::run(session, plan, url).await?
+            }
+            _ => session.run(plan).await.map_err(from_lake)?.batches.map_err(from_lake).boxed(),
+        };
 
-        let send =
-            async |batch| sender.send(batch).await.map_err(|_| Status::cancelled("the client has left"));
-        send(RecordBatch::new_empty(schema.clone())).await?;
-        while let Some(batch) = batches.try_next().await.map_err(from_lake)? {
-            send(conform(&batch, &schema).map_err(internal)?).await?;
+        let left = |_| Status::cancelled("the client has left");
+        sender.send(RecordBatch::new_empty(schema.clone())).await.map_err(left)?;
+        while let Some(batch) = batches.try_next().await? {
+            sender.send(conform(&batch, &schema).map_err(internal)?).await.map_err(left)?;
         }
         Ok(())
     }
 
+    /// Called off the pool, so that the session's I/O stays off it too.
     fn session(&self, files: &[DataFile], printers: Printers) -> Result<Session, Status> {
         let restrictions = Restrictions { printers, memory_bytes: Some(self.config.memory_limit_bytes) };
         Session::new(&self.store, files, &restrictions).map_err(from_lake)
     }
 
-    /// Runs `work` as a task, so that the time limit frees its slot and memory even if the client has stopped
-    /// reading. Dropping the returned future stops it.
-    fn limited<T, Work>(
-        &self,
-        work: Work,
-    ) -> Result<impl Future<Output = Result<T, Status>> + use<T, Work>, Status>
+    fn take_slot(&self) -> Result<OwnedSemaphorePermit, Status> {
+        let limit = self.config.max_concurrent_queries;
+        let busy = |_| {
+            Status::resource_exhausted(format!("the server is at its limit of concurrent queries, {limit}"))
+        };
+        self.slots.clone().try_acquire_owned().map_err(busy)
+    }
+
+    /// Runs `work` as a task, so that the limit ends it even if the client has stopped reading. Dropping the
+    /// returned future ends it too.
+    fn within_time_limit<T, Work>(&self, work: Work) -> impl Future<Output = Result<T, Status>> + use<T, Work>
     where
         T: Send + 'static,
         Work: Future<Output = Result<T, Status>> + Send + 'static,
     {
-        let SqlConfig { time_limit, max_concurrent_queries, .. } = *self.config;
-        let slot = self.slots.clone().try_acquire_owned().map_err(|_| {
-            Status::resource_exhausted(format!(
-                "the server is at its limit of {max_concurrent_queries} queries"
-            ))
-        })?;
-        let task = async move {
-            let outcome = tokio::time::timeout(time_limit, work).await;
-            drop(slot);
-            let late = format!("the query ran past the server's time limit of {time_limit:?}");
-            outcome.unwrap_or_else(|_| Err(Status::deadline_exceeded(late)))
+        let limit = self.config.time_limit;
+        let late = move |_| {
+            Status::deadline_exceeded(format!("the query ran past the server's time limit of {limit:?}"))
         };
-        let task = AbortOnDropHandle::new(tokio::spawn(task.instrument(tracing::info_span!("sql"))));
-        Ok(task.map(|outcome| outcome.map_err(internal)?))
+        let task = tokio::spawn(tokio::time::timeout(limit, work).instrument(tracing::info_span!("sql")));
+        AbortOnDropHandle::new(task).map(move |outcome| outcome.map_err(internal)?.map_err(late)?)
     }
 }
 
@@ -128,8 +134,8 @@ async fn plan(session: &Session, statement: &Statement) -> Result<LogicalPlan, S
 }
 
 /// Clients refuse rows whose schema differs at all from the one announced, and not all know string views.
-async fn result_schema(session: &Session, plan: &LogicalPlan) -> Result<SchemaRef, Status> {
-    let schema = session.schema(plan).await.map_err(from_lake)?;
+fn result_schema(session: &Session, plan: &LogicalPlan) -> Result<SchemaRef, Status> {
+    let schema = session.schema(plan).map_err(from_lake)?;
     let fields = schema.fields().iter().map(|field| Field::new(field.name(), plain(field.data_type()), true));
     Ok(Arc::new(Schema::new(fields.collect::<Vec<_>>())))
 }

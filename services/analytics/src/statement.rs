@@ -14,8 +14,9 @@ use tonic::Status;
 
 use crate::status::{from_lake, invalid};
 
-/// Planning cannot be interrupted, and its time and stack grow with the query.
 const MAX_BYTES: usize = 64 << 10;
+/// Planning cannot be interrupted, and its time and stack grow with the query's depth.
+const MAX_WORDS: usize = 2000;
 
 #[derive(Clone, Message)]
 pub(crate) struct Statement {
@@ -28,14 +29,27 @@ pub(crate) struct Statement {
 
 impl Statement {
     pub(crate) fn new(sql: String) -> Result<Self, Status> {
-        let statement = Self { sql, parameters: Vec::new() };
-        check_size(statement.encoded_len())?;
-        Ok(Self { sql: number_placeholders(&statement.sql).unwrap_or(statement.sql), ..statement })
+        Self { sql, parameters: Vec::new() }.checked()
     }
 
     pub(crate) fn from_handle(handle: &[u8]) -> Result<Self, Status> {
-        check_size(handle.len())?;
-        Self::decode(handle).map_err(|_| invalid("this is not a statement's handle"))
+        Self::decode(handle).map_err(|_| invalid("this is not a statement's handle"))?.checked()
+    }
+
+    fn checked(mut self) -> Result<Self, Status> {
+        check_size(self.encoded_len())?;
+        // The parser gives the better message for text that has no tokens.
+        let Ok(mut tokens) = Tokenizer::new(&GenericDialect, &self.sql).with_unescape(false).tokenize()
+        else {
+            return Ok(self);
+        };
+        if tokens.iter().filter(|token| !is_list_filler(token)).count() > MAX_WORDS {
+            return Err(invalid(format!("a query can have {MAX_WORDS} words and operators at most")));
+        }
+        if number_placeholders(&mut tokens) {
+            self.sql = tokens.iter().map(Token::to_string).collect();
+        }
+        Ok(self)
     }
 
     pub(crate) fn handle(&self) -> Bytes {
@@ -82,17 +96,21 @@ fn check_size(bytes: usize) -> Result<(), Status> {
     Ok(())
 }
 
-/// Turns the `?` of DB-API and JDBC into DataFusion's `$1`, `$2`... `None` if there is none.
-fn number_placeholders(sql: &str) -> Option<String> {
-    let mut tokens = Tokenizer::new(&GenericDialect, sql).with_unescape(false).tokenize().ok()?;
+/// A long `IN` list is made of these, and is cheap to plan.
+fn is_list_filler(token: &Token) -> bool {
+    use Token::{Comma, Number, Placeholder, SingleQuotedString, Whitespace};
+    matches!(token, Whitespace(_) | Comma | Number(..) | SingleQuotedString(_) | Placeholder(_))
+}
+
+/// Turns the `?` of DB-API and JDBC into DataFusion's `$1`, `$2`..., and says whether there was any.
+fn number_placeholders(tokens: &mut [Token]) -> bool {
+    let marks = tokens.iter_mut().filter(|token| matches!(token, Token::Placeholder(name) if name == "?"));
     let mut count = 0;
-    for token in &mut tokens {
-        if matches!(token, Token::Placeholder(name) if name == "?") {
-            count += 1;
-            *token = Token::Placeholder(format!("${count}"));
-        }
+    for mark in marks {
+        count += 1;
+        *mark = Token::Placeholder(format!("${count}"));
     }
-    (count > 0).then(|| tokens.iter().map(Token::to_string).collect())
+    count > 0
 }
 
 #[cfg(test)]

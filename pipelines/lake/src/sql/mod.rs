@@ -2,11 +2,11 @@
 
 mod file_table;
 mod objects;
-mod pool;
 
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
+use arrow::record_batch::RecordBatch;
 use datafusion::catalog::TableProvider;
 use datafusion::common::ScalarValue;
 use datafusion::datasource::{ViewTable, provider_as_source};
@@ -16,13 +16,14 @@ use datafusion::execution::memory_pool::GreedyMemoryPool;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder};
 use datafusion::logical_expr::{JoinType, LogicalPlan, LogicalPlanBuilder, col, lit};
+use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use datafusion::prelude::{SQLOptions, SessionConfig, SessionContext};
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
 use tokio::runtime::Handle;
 
 pub use self::file_table::FileTable;
 use self::objects::Objects;
-pub use self::pool::Rows;
-use self::pool::on_pool;
 use crate::error::LakeError;
 use crate::files::DataFile;
 use crate::store::Store;
@@ -42,6 +43,13 @@ pub struct Restrictions {
     pub printers: Option<Vec<String>>,
     /// A query whose sorts, joins and groups need more than this fails.
     pub memory_bytes: Option<usize>,
+}
+
+/// A query's result. Dropping it stops the query.
+pub struct Rows {
+    pub schema: SchemaRef,
+    pub batches: BoxStream<'static, Result<RecordBatch, LakeError>>,
+    pub plan: Arc<dyn ExecutionPlan>,
 }
 
 /// The three tables, as made of one list of files. It is cheap, so make one for each query.
@@ -91,43 +99,39 @@ impl Session {
     ///
     /// `parameters` are the values of `$1`, `$2`... With none, the plan keeps its placeholders.
     pub async fn plan(&self, sql: &str, parameters: Vec<ScalarValue>) -> Result<LogicalPlan, LakeError> {
-        let (state, sql, confined) = (self.context.state(), sql.to_owned(), self.confined);
-        on_pool(async move {
-            let plan = state.create_logical_plan(&sql).await?;
-            let read_only =
-                SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
-            read_only.verify_plan(&plan).map_err(|_| LakeError::ReadOnly)?;
-            if confined && matches!(plan, LogicalPlan::Explain(_) | LogicalPlan::Analyze(_)) {
-                return Err(LakeError::Confined);
-            }
-            Ok(if parameters.is_empty() { plan } else { plan.with_param_values(parameters)? })
-        })
-        .await
+        let plan = self.context.state().create_logical_plan(sql).await?;
+        let read_only =
+            SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
+        read_only.verify_plan(&plan).map_err(|_| LakeError::ReadOnly)?;
+        if self.confined && matches!(plan, LogicalPlan::Explain(_) | LogicalPlan::Analyze(_)) {
+            return Err(LakeError::Confined);
+        }
+        Ok(if parameters.is_empty() { plan } else { plan.with_param_values(parameters)? })
     }
 
     /// The columns that `plan` will give. While it has placeholders, their types are only a guess.
-    pub async fn schema(&self, plan: &LogicalPlan) -> Result<SchemaRef, LakeError> {
-        let (state, mut plan) = (self.context.state(), plan.clone());
-        on_pool(async move {
-            if plan.get_parameter_names()?.is_empty() {
-                plan = state.analyzer().execute_and_check(plan, state.config_options(), |_, _| {})?;
-            }
-            Ok(plan.schema().inner().clone())
-        })
-        .await
+    pub fn schema(&self, plan: &LogicalPlan) -> Result<SchemaRef, LakeError> {
+        if !plan.get_parameter_names()?.is_empty() {
+            return Ok(plan.schema().inner().clone());
+        }
+        let state = self.context.state();
+        let coerced = state.analyzer().execute_and_check(plan.clone(), state.config_options(), |_, _| {})?;
+        Ok(coerced.schema().inner().clone())
     }
 
     /// Runs what [`Self::plan`] gave.
     pub async fn run(&self, plan: LogicalPlan) -> Result<Rows, LakeError> {
         let state = self.context.state();
-        on_pool(async move { Rows::start(state.create_physical_plan(&plan).await?, state.task_ctx()) }).await
+        let plan = state.create_physical_plan(&plan).await?;
+        let batches = execute_stream(plan.clone(), state.task_ctx())?;
+        Ok(Rows { schema: batches.schema(), batches: batches.err_into().boxed(), plan })
     }
 
     pub async fn query(&self, sql: &str) -> Result<Rows, LakeError> {
         self.run(self.plan(sql, Vec::new()).await?).await
     }
 
-    /// Reads on one thread, file by file in order of key. A column that a file lacks is null.
+    /// Reads one file at a time, in order of key. A column that a file lacks is null.
     pub(crate) async fn read_in_order(
         store: &Store,
         table: Table,

@@ -9,61 +9,59 @@ mod processes;
 use std::any::Any;
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
 use ballista_core::execution_plans::DistributedQueryExec;
 use ballista_core::extension::{SessionConfigExt, SessionStateExt};
 use ballista_core::serde::protobuf::CancelJobParams;
 use ballista_core::serde::protobuf::scheduler_grpc_client::SchedulerGrpcClient;
+use datafusion::common::tree_node::TreeNodeRecursion::{Continue, Stop};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion_proto::protobuf::LogicalPlanNode;
-use futures::stream::{self, BoxStream};
-use futures::{StreamExt, TryStreamExt};
-use layerguard_lake::{LakeError, Session};
+use futures::{StreamExt, stream};
+use layerguard_lake::{Session, Table};
 use tokio::runtime::Handle;
+use tonic::Status;
+use tonic::transport::Channel;
 
 use self::codec::LakeCodec;
 pub use self::processes::{ClusterError, Executor, run_executor, run_scheduler};
+use crate::runner::Batches;
+use crate::status::from_lake;
 
-pub(crate) async fn run(
-    session: Session,
-    plan: LogicalPlan,
-    scheduler_url: &str,
-) -> Result<BoxStream<'static, Result<RecordBatch, LakeError>>, LakeError> {
-    if !reads_the_lake(&plan)? {
-        return Ok(session.run(plan).await?.batches);
-    }
+pub(crate) async fn run(session: Session, plan: LogicalPlan, scheduler_url: &str) -> Result<Batches, Status> {
+    let scheduler = SchedulerGrpcClient::connect(scheduler_url.to_owned()).await.map_err(|error| {
+        tracing::error!(?error, scheduler_url, "cannot reach the Ballista scheduler");
+        Status::unavailable("the Ballista scheduler does not answer")
+    })?;
     let session = session.map_state(|mut state| {
         *state.config_mut() =
             state.config().clone().with_ballista_logical_extension_codec(Arc::new(LakeCodec));
         state.upgrade_for_ballista(scheduler_url.to_owned())
-    })?;
-    let rows = session.run(plan).await?;
-    let job = RunningJob { plan: Some(rows.plan), scheduler_url: scheduler_url.to_owned() };
+    });
+    let rows = session.map_err(from_lake)?.run(plan).await.map_err(from_lake)?;
+    let job = RunningJob { plan: Some(rows.plan), scheduler };
     let batches = stream::try_unfold((rows.batches, job), |(mut batches, mut job)| async move {
-        let batch = batches.try_next().await?;
-        // Ballista gives no row before the whole job has finished.
+        let batch = batches.next().await;
+        // Ballista gives neither a row nor an error before the whole job has ended.
         job.plan = None;
-        Ok(batch.map(|batch| (batch, (batches, job))))
+        Ok(batch.transpose().map_err(from_lake)?.map(|batch| (batch, (batches, job))))
     });
     Ok(batches.boxed())
 }
 
 /// `DESCRIBE`, `SHOW` and `SELECT 1` have no work to share, and the scheduler cannot plan all of them.
-fn reads_the_lake(plan: &LogicalPlan) -> Result<bool, LakeError> {
-    use datafusion::common::tree_node::TreeNodeRecursion::{Continue, Stop};
-    let is_lake = |name: &str| layerguard_lake::Table::from_name(name).is_some();
+pub(crate) fn reads_the_lake(plan: &LogicalPlan) -> bool {
     let search = plan.apply_with_subqueries(|node| match node {
-        LogicalPlan::TableScan(scan) if is_lake(scan.table_name.table()) => Ok(Stop),
+        LogicalPlan::TableScan(scan) if Table::from_name(scan.table_name.table()).is_some() => Ok(Stop),
         _ => Ok(Continue),
     });
-    Ok(search? == Stop)
+    matches!(search, Ok(Stop))
 }
 
 /// Cancels the job when its query is given up, which Ballista's own client does not.
 struct RunningJob {
     plan: Option<Arc<dyn ExecutionPlan>>,
-    scheduler_url: String,
+    scheduler: SchedulerGrpcClient<Channel>,
 }
 
 impl RunningJob {
@@ -76,12 +74,9 @@ impl RunningJob {
 impl Drop for RunningJob {
     fn drop(&mut self) {
         let (Some(job_id), Ok(runtime)) = (self.id(), Handle::try_current()) else { return };
-        let scheduler_url = std::mem::take(&mut self.scheduler_url);
+        let mut scheduler = self.scheduler.clone();
         runtime.spawn(async move {
-            // A scheduler that cannot be reached has most likely lost its jobs already.
-            if let Ok(mut scheduler) = SchedulerGrpcClient::connect(scheduler_url).await
-                && let Err(error) = scheduler.cancel_job(CancelJobParams { job_id }).await
-            {
+            if let Err(error) = scheduler.cancel_job(CancelJobParams { job_id }).await {
                 tracing::warn!(%error, "cannot cancel a Ballista job");
             }
         });

@@ -5,11 +5,15 @@ mod render;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
+use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
+use arrow::datatypes::SchemaRef;
 use clap::ValueEnum;
-use futures::StreamExt;
-use layerguard_lake::Lake;
+use futures::{Stream, StreamExt, TryStreamExt};
+use layerguard_lake::{Lake, Store, StoreConfig};
+
+use crate::remote::Trust;
 
 /// A table needs all its rows to size its columns, so a long result is printed as several tables.
 const TABLE_PAGE_ROWS: usize = 10_000;
@@ -19,11 +23,16 @@ const TABLE_PAGE_ROWS: usize = 10_000;
 pub struct Args {
     /// One statement, such as "SELECT verdict, count(*) FROM jobs GROUP BY verdict" or "DESCRIBE layers"
     query: String,
-    /// The folder that `scan --lake` wrote
-    #[arg(long, value_name = "DIR")]
-    lake: PathBuf,
+    /// The folder or s3://BUCKET/PREFIX that `scan --lake` wrote
+    #[arg(long, value_name = "DIR|s3://...")]
+    lake: Option<PathBuf>,
+    /// The coordinator to ask, with the token in LAYERGUARD_TOKEN [default: LAYERGUARD_SERVER]
+    #[arg(long, value_name = "URL", conflicts_with = "lake")]
+    server: Option<String>,
     #[arg(long, value_enum, default_value_t = Format::Table)]
     format: Format,
+    #[command(flatten)]
+    trust: Trust,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -36,21 +45,31 @@ enum Format {
     Jsonl,
 }
 
-pub fn run(args: Args) -> Result<()> {
-    let lake = Lake::open(&args.lake)?;
-    tokio::runtime::Runtime::new()?.block_on(print_rows(&lake, &args.query, args.format))
+pub async fn run(args: Args) -> Result<()> {
+    if let Some(lake) = args.lake {
+        let rows = Lake::query(&Store::open(&StoreConfig::at(lake)).await?, &args.query).await?;
+        return print_rows(rows.schema, rows.batches.err_into(), args.format).await;
+    }
+    // Not clap's `env`, which would make the variable conflict with --lake.
+    let server = args.server.or_else(|| std::env::var("LAYERGUARD_SERVER").ok());
+    let server = server.context("say what to query, with --lake DIR or --server URL")?;
+    let connection = layerguard_protocol::connect(&args.trust.options(&server)?)?;
+    let refusal = |status: tonic::Status| anyhow!("{server}: {}", status.message());
+    let rows = layerguard_analytics::query(&connection, &args.query).await.map_err(refusal)?;
+    print_rows(rows.schema, rows.batches.map_err(refusal), args.format).await
 }
 
-async fn print_rows(lake: &Lake, query: &str, format: Format) -> Result<()> {
-    let mut rows = lake.query(query).await?;
-    let schema = rows.schema();
+async fn print_rows(
+    schema: SchemaRef,
+    mut rows: impl Stream<Item = Result<RecordBatch>> + Unpin,
+    format: Format,
+) -> Result<()> {
     let page_rows = if format == Format::Table { TABLE_PAGE_ROWS } else { 1 };
     let (mut first_page, mut more) = (true, true);
     while more {
         let (mut batches, mut row_count) = (Vec::new(), 0);
         while more && row_count < page_rows {
-            // DataFusion's messages already hold their causes, so the chain would say everything twice.
-            match rows.next().await.transpose().map_err(|cause| anyhow!("{cause}"))? {
+            match rows.next().await.transpose()? {
                 Some(batch) => {
                     row_count += batch.num_rows();
                     batches.push(batch);
