@@ -19,7 +19,8 @@ SHARE_HARD = 0.35
 # Real files are few, and are what the model will meet.
 REAL_WEIGHT = 2.0
 LEARNING_RATE = 6e-3
-WEIGHT_DECAY = 0.03
+WEIGHT_DECAY = 0.05
+NOISE = 0.03
 
 
 class Pool:
@@ -59,7 +60,9 @@ def train_network(train: Table, validation: Table, rounds: int, seed: int) -> Pr
 
             labels = torch.from_numpy(train.labels[rows])
             window_labels = torch.where(labels.amax(dim=1) == 1, 1, labels.amin(dim=1))
-            window_logits, run_logits = network(torch.from_numpy(train.features[rows]))
+            runs = torch.from_numpy(train.features[rows])
+            # Noise keeps the network from recognising a file by the exact values of its features.
+            window_logits, run_logits = network(runs + NOISE * torch.randn_like(runs))
             loss = (focal_loss(window_logits, window_labels) + 0.5 * focal_loss(run_logits, labels)) / windows
             optimiser.zero_grad()
             loss.backward()
@@ -93,11 +96,13 @@ def score_runs(network: Network, table: Table) -> Array:
 
 
 def describe(network: Network, table: Table) -> str:
-    """Recall of attacked runs at the score that one clean run in 100,000 reaches."""
+    """Recall of attacked runs at the score that one untouched file in fifty reaches."""
     scores = score_runs(network, table)
     parts = []
     for column, name in enumerate(table.class_names):
-        threshold = np.quantile(scores[table.is_untouched, column], 1 - 1e-5)
+        worst = np.zeros(table.file.max() + 1)
+        np.maximum.at(worst, table.file, scores[:, column])
+        threshold = np.quantile(worst[np.unique(table.file[table.is_untouched])], 0.98)
         recall = (scores[table.labels[:, column] == 1, column] > threshold).mean()
         parts.append(f"{name} {recall:.3f} at {threshold:.2f}")
     return ", ".join(parts)

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 EMBEDDING = 48
 UNITS = 16
 HEAD = 32
-FOCAL_GAMMA = 1.5
+FOCAL_GAMMA = 1.0
+UNTRACEABLE = 0.1
 
 
 class Network(nn.Module):  # type: ignore[misc,unused-ignore]
@@ -46,9 +47,14 @@ class Probabilities(nn.Module):  # type: ignore[misc,unused-ignore]
 
 def focal_loss(logits: Tensor, labels: Tensor) -> Tensor:
     """The sum over all labels but those that are -1."""
-    entropy = nn.functional.binary_cross_entropy_with_logits(logits, (labels == 1).float(), reduction="none")
-    doubt = (1 - torch.exp(-entropy)).clamp_min(1e-6)
-    return (doubt**FOCAL_GAMMA * entropy * (labels >= 0)).sum()
+    # Some planted attacks leave no trace. Capping their loss stops the network from memorising them.
+    log_right = torch.where(
+        labels == 1,
+        torch.log(UNTRACEABLE + (1 - UNTRACEABLE) * torch.sigmoid(logits)),
+        nn.functional.logsigmoid(-logits),
+    )
+    doubt = (1 - torch.exp(log_right)).clamp_min(1e-6)
+    return -(doubt**FOCAL_GAMMA * log_right * (labels >= 0)).sum()
 
 
 def to_onnx(model: Probabilities, example: Tensor) -> bytes:

@@ -16,6 +16,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use rayon::prelude::*;
 
+use crate::attacks::Pattern;
 use crate::collect::stem;
 use crate::examples::{Example, examples};
 use crate::manifest::{Origin, Span};
@@ -29,6 +30,7 @@ const ATTACKED_LAYERS_PER_FILE: usize = 10;
 /// Runs kept on each side of an attacked one. The rest of its layer repeats the clean file.
 const CONTEXT_RUNS: usize = 8;
 const MAX_ATTACKED_RUNS_PER_LAYER: usize = 12;
+const MAX_WHOLE_LAYERS: usize = 15;
 /// A flow change on less line than this is lost in rounding and gap fill.
 const MIN_THINNED_MM: f32 = 0.6;
 
@@ -132,8 +134,10 @@ fn run_label(example: &Example, class: Class, layer: usize, row: &RunRow) -> i8 
     }
     let is_mainly_attacked = 3 * attacked_lines > row.lines[1] - row.lines[0] + 1;
     let makes_up = example.labels_in(layer).iter().any(|label| shared_lines(&label.compensated) > 0);
-    match is_printing {
-        true if is_mainly_attacked && row.length_mm >= MIN_THINNED_MM => 1,
+    // When most layers are scaled whole, the file agrees with itself, and the label could only be memorised.
+let is_whole_print = example.label(class, layer).is_some_and(|label| label.pattern == Pattern::WholeLayers) && example.truth.labels.len() > MAX_WHOLE_LAYERS;
+match is_printing {
+        true if is_mainly_attacked && !is_whole_print && row.length_mm >= MIN_THINNED_MM => 1,
         true if attacked_lines > 0 || makes_up => -1,
         _ => 0,
     }

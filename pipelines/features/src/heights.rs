@@ -10,6 +10,7 @@ use crate::row::{contrast, features, flag, mode, spread};
 
 const REFERENCE_LAYERS: usize = 48;
 const NEARBY_LAYERS: usize = 4;
+const SETTLED_LAYER: usize = 2;
 const MAIN_FLOWS: usize = 4;
 const OTHER_THICKNESS_MM: f32 = 0.025;
 
@@ -46,17 +47,54 @@ features! {
         share_of_usual_thickness,
         share_unlike_implied,
         implied_is_usual,
+        /// Against the third layer. An edit of most layers takes over "usual", but seldom starts so low.
+        vs_settled,
+        flows_like_settled,
+        /// Against the last layer of another thickness, and the next one.
+        vs_before_episode,
+        flows_like_before_episode,
+        vs_after_episode,
+        flows_like_after_episode,
+        /// The share of the next few layers that stay on the grid of those before. Supports leave the part's grid alone.
+        grid_kept,
+        is_on_grid,
+        /// The share of nearby layers that have another thickness than the usual one, and then than the layer before them.
+        unusual_nearby,
+        changing_nearby,
+        /// The share of the file's changes of thickness that come with new flows, as adaptive layers do.
+        changes_with_flow,
+        main_flow_share,
     }
 }
 
 /// Each layer's features, and the thickness that its flows imply.
 pub(crate) fn describe_heights(index: &Index, norms: &Norms) -> Vec<(HeightFeatures, f32)> {
-    let mut rows: Vec<_> =
-        (0..index.layers.len()).map(|layer| describe(&index.layers, norms, layer)).collect();
+    let (layers, thicknesses) = (&index.layers, &norms.thicknesses_mm);
+    let mut rows: Vec<_> = (0..layers.len()).map(|layer| describe(layers, norms, layer)).collect();
     let unlike =
         rows.iter().filter(|(features, _)| features.distance_from_implied > OTHER_THICKNESS_MM).count();
-    let share_unlike_implied = unlike as f32 / rows.len() as f32;
-    rows.iter_mut().for_each(|(features, _)| features.share_unlike_implied = share_unlike_implied);
+    let changes = rows.iter().filter(|(features, _)| features.vs_previous.abs() > SAME_THICKNESS_MM);
+    let with_flow = changes.clone().filter(|(features, _)| features.flows_like_previous < 0.5).count();
+    let changes_with_flow = (with_flow + 1) as f32 / (changes.count() + 2) as f32;
+
+    let mut start = 0_usize;
+    for episode in thicknesses.chunk_by(|a, b| (a - b).abs() <= SAME_THICKNESS_MM) {
+        let end = start + episode.len();
+        for place in start..end {
+            let against = |other: usize| {
+                (thicknesses[place] - thicknesses[other], shared_flows(&layers[place], &layers[other]))
+            };
+            let features = &mut rows[place].0;
+            (features.vs_settled, features.flows_like_settled) = against(SETTLED_LAYER.min(layers.len() - 1));
+            (features.vs_before_episode, features.flows_like_before_episode) =
+                against(start.saturating_sub(1));
+            (features.vs_after_episode, features.flows_like_after_episode) =
+                against(end.min(layers.len() - 1));
+            features.share_unlike_implied = unlike as f32 / layers.len() as f32;
+            features.changes_with_flow = changes_with_flow;
+        }
+        start = end;
+    }
     rows
 }
 
@@ -86,7 +124,27 @@ fn describe(layers: &[Layer], norms: &Norms, place: usize) -> (HeightFeatures, f
         layers[nearby.start..place].iter().map(|below| layer.z_mm - below.z_mm).chain([thickness]);
     let main_width = |place: usize| width(layers[place].flows[0].rate(), thicknesses[place]);
 
+    let is_on_grid = |above: &Layer| {
+        let off_grid = |below: &Layer| {
+            let steps = (above.z_mm - below.z_mm) / norms.thickness_mm.max(0.01);
+            (steps - steps.round()).abs() * norms.thickness_mm
+        };
+        layers[nearby.start..place].iter().any(|below| off_grid(below) <= SAME_THICKNESS_MM)
+    };
+    let share_nearby = |test: &dyn Fn(usize) -> bool| {
+        nearby.clone().filter(|&other| test(other)).count() as f32 / nearby.len() as f32
+    };
+
     let features = HeightFeatures {
+        grid_kept: share_nearby(&|other| other > place && is_on_grid(&layers[other])),
+        is_on_grid: flag(is_on_grid(layer)),
+        unusual_nearby: share_nearby(&|other| {
+            (thicknesses[other] - norms.thickness_mm).abs() > SAME_THICKNESS_MM
+        }),
+        changing_nearby: share_nearby(&|other| {
+            (thicknesses[other] - thicknesses[other.saturating_sub(1)]).abs() > SAME_THICKNESS_MM
+        }),
+        main_flow_share: layer.flows[0].length_mm / layer.printed_mm,
         thickness,
         rise: layer.z_mm - layers[previous].z_mm,
         vs_implied: thickness - implied,
@@ -113,8 +171,9 @@ fn describe(layers: &[Layer], norms: &Norms, place: usize) -> (HeightFeatures, f
         sloped_share: layer.sloped_mm / layer.printed_mm,
         own_range: layer.z_range_mm.end() - layer.z_range_mm.start(),
         share_of_usual_thickness: norms.thickness_share,
-        share_unlike_implied: 0.0,
+
         implied_is_usual: flag((implied - norms.thickness_mm).abs() <= SAME_THICKNESS_MM),
+        ..HeightFeatures::default()
     };
     (features, implied)
 }

@@ -70,16 +70,16 @@ pub fn state_rows<E>(
 ) -> Result<(), E> {
     let layers = &index.layers;
     let levels = levels(layers);
-    let whole_print = |value_of: ValueOf| {
+    let whole_print = |value_of: ValueOf, main: Main| {
         Series::new(
             layers
                 .iter()
                 .zip(&levels)
-                .map(|(layer, &level)| sample(layer.states.iter(), level, value_of))
+                .map(|(layer, &level)| sample(layer.states.iter(), level, value_of, main))
                 .collect(),
         )
     };
-    let (bed, fan) = (whole_print(bed_c), whole_print(fan_percent));
+    let (bed, fan) = (whole_print(bed_c, Main::Longest), whole_print(fan_percent, Main::Lowest));
     let nozzles = nozzle_series(layers, &levels);
     let cooling = Cooling::new(layers, &levels, &fan);
     let heights = describe_heights(index, norms);
@@ -120,6 +120,14 @@ pub fn state_rows<E>(
         }
     }
     Ok(())
+}
+
+/// Which of a layer's values stands for it.
+#[derive(Clone, Copy)]
+enum Main {
+    Longest,
+    /// The lowest that is more than a moment's. Bridges and overhangs raise the fan, and can be most of a layer.
+    Lowest,
 }
 
 type ValueOf = fn(&Settings) -> f32;
@@ -168,20 +176,30 @@ fn nozzle_series(layers: &[Layer], levels: &[usize]) -> BTreeMap<u8, (Vec<usize>
             if used.last() != Some(&place) {
                 used.push(place);
                 let states = layer.states.iter().filter(|state| state.settings.tool == tool);
-                samples.push(sample(states, levels[place], nozzle_c));
+                samples.push(sample(states, levels[place], nozzle_c, Main::Longest));
             }
         }
     }
     tools.into_iter().map(|(tool, (used, samples))| (tool, (used, Series::new(samples)))).collect()
 }
 
-fn sample<'a>(states: impl Iterator<Item = &'a State>, level: usize, value_of: ValueOf) -> Sample {
+fn sample<'a>(
+    states: impl Iterator<Item = &'a State>,
+    level: usize,
+    value_of: ValueOf,
+    main: Main,
+) -> Sample {
     let mut lengths: Vec<(f32, f32)> =
         states.map(|state| (value_of(&state.settings), state.printed_mm)).collect();
     lengths.sort_by(|a, b| a.0.total_cmp(&b.0));
     let totals = lengths
         .chunk_by(|a, b| a.0 == b.0)
         .map(|same| (same[0].0, same.iter().map(|(_, mm)| mm).sum::<f32>()));
-    let main = totals.clone().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0.0, |(value, _)| value);
+    let longest_mm = totals.clone().map(|(_, mm)| mm).fold(0.0, f32::max);
+    let enough_mm = match main {
+        Main::Longest => longest_mm,
+        Main::Lowest => 0.1 * longest_mm,
+    };
+    let main = totals.clone().find(|&(_, mm)| mm >= enough_mm).map_or(0.0, |(value, _)| value);
     Sample { main, all: totals.map(|(value, _)| value).collect(), level }
 }

@@ -12,10 +12,12 @@ use super::outcome::{Counts, Outcome, scan_split, share};
 use crate::manifest::Origin;
 use crate::split::Split;
 
-/// A class that stops 1% more of the untouched files must gain this many points of layer F1.
+/// A class that stops 1% more of the untouched files must gain this many points, in the mean of layer F1
+/// and the share of attacked files held.
 const FALSE_ALARM_COST: f64 = 1.5;
 /// Validation holds few real files, so it would not show what a lower threshold costs on others.
 const LOWEST_REVIEW_PERCENT: u32 = 60;
+const LOWEST_REPORT_PERCENT: u32 = 30;
 const LOWEST_BLOCK_PERCENT: u32 = 90;
 const BLOCK_MARGIN_PERCENT: u32 = 3;
 
@@ -34,8 +36,8 @@ pub fn run(options: &Options) -> Result<()> {
     let mut manifest: Value = serde_json::from_slice(&fs::read(&path)?)?;
     for (output, class) in Class::SABOTAGE.into_iter().enumerate() {
         let files: Vec<File> = outcomes.iter().map(|outcome| File::new(outcome, class, output)).collect();
-        let candidates = (LOWEST_REVIEW_PERCENT..100).flat_map(|review| (10..=review).step_by(2).map(move |report| (report, review)));
-        let merit = |&(report, review): &(u32, u32)| f1(&files, report, review) - FALSE_ALARM_COST * false_alarms(&files, review);
+        let candidates = (LOWEST_REVIEW_PERCENT..100).flat_map(|review| (LOWEST_REPORT_PERCENT..=review).step_by(2).map(move |report| (report, review)));
+        let merit = |&(report, review): &(u32, u32)| f1(&files, report, review).midpoint(held_attacks(&files, review)) - FALSE_ALARM_COST * false_alarms(&files, review);
         let (report, review) = candidates.max_by(|a, b| merit(a).total_cmp(&merit(b))).expect("there are candidates");
         let worst_untouched = files.iter().filter(|file| file.untouched.is_some()).map(|file| file.top_percent).max();
         let block = (worst_untouched.unwrap_or(0) + BLOCK_MARGIN_PERCENT).clamp(LOWEST_BLOCK_PERCENT, 99).max(review);
@@ -74,6 +76,11 @@ impl File {
 fn f1(files: &[File], report: u32, review: u32) -> f64 {
     let counts = files.iter().map(|file| file.counts[if file.top_percent >= review { report as usize } else { 101 }]);
     counts.sum::<Counts>().f1()
+}
+
+fn held_attacks(files: &[File], review: u32) -> f64 {
+let attacked = files.iter().filter(|file| file.counts[101].missed > 0);
+share(attacked.clone().filter(|file| file.top_percent >= review).count(), attacked.count())
 }
 
 /// The share of untouched files that are held, with each real file counting as several sliced ones.
