@@ -27,7 +27,6 @@ pub(crate) struct JobRecord {
 impl FromRow<'_, AnyRow> for JobRecord {
     fn from_row(row: &AnyRow) -> sqlx::Result<Self> {
         let time = |column| row.try_get::<Option<Micros>, _>(column).map(|time| time.map(timestamp));
-        let dead = row.try_get::<&str, _>("scan_state")? == "dead";
         let job = v1::Job {
             id: row.try_get("id")?,
             state: row.try_get("state")?,
@@ -45,8 +44,8 @@ impl FromRow<'_, AnyRow> for JobRecord {
             config_digest: row.try_get("config_digest")?,
             model_version: row.try_get("model_version")?,
             device: row.try_get("device")?,
-            reused: row.try_get::<i64, _>("reused")? != 0 && !dead,
-            dead,
+            reused: row.try_get::<i64, _>("reused")? != 0,
+            dead: row.try_get::<&str, _>("scan_state")? == "dead",
             source_job_id: row.try_get("source_job_id")?,
             submitted_at: time("submitted_at")?,
             started_at: time("started_at")?,
@@ -64,13 +63,14 @@ impl JobRecord {
         let job = &mut self.job;
         job.state = state;
         if job.state() != JobState::Finished {
-            (job.verdict, job.error, job.dead) = Default::default();
+            (job.verdict, job.error, job.dead, job.device) = Default::default();
         }
+        job.reused &= !job.dead;
         if !job.has_ended() {
             job.finished_at = None;
         }
         if job.state() == JobState::Queued {
-            (job.started_at, job.device) = Default::default();
+            job.started_at = None;
         }
         self
     }
