@@ -13,7 +13,7 @@ FOCAL_GAMMA = 1.0
 UNTRACEABLE = 0.1
 
 
-class Network(nn.Module):  # type: ignore[misc,unused-ignore]
+class Network(nn.Module):
     """Scores each run of a window, and the window by attending to its runs."""
 
     def __init__(self, features: int, classes: int) -> None:
@@ -35,7 +35,7 @@ class Network(nn.Module):  # type: ignore[misc,unused-ignore]
         return (attention * run_logits).sum(dim=1), run_logits
 
 
-class Probabilities(nn.Module):  # type: ignore[misc,unused-ignore]
+class Probabilities(nn.Module):
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network

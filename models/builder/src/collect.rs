@@ -32,7 +32,10 @@ pub struct Options {
     /// How many slices to make, spread evenly over meshes and parts.
     #[arg(long, value_name = "N", default_value_t = 850)]
     pub slices: usize,
-    /// Seeds the profiles. Parts and splits do not depend on it.
+    /// Stretch parts across the bed, which gives large layers with long, thin and tapering walls.
+#[arg(long)]
+pub wide: bool,
+/// Seeds the profiles. Parts and splits do not depend on it.
     #[arg(long, default_value_t = 1)]
     pub seed: u64,
 }
@@ -99,7 +102,7 @@ fn slice_all(dataset: &Dataset, options: &Options) -> Result<()> {
     let failures = (0..options.slices)
         .par_bridge()
         .filter_map(|number| {
-            let outcome = slice_one(dataset, &designs, number, options.seed);
+            let outcome = slice_one(dataset, &designs, number, options);
             outcome.inspect_err(|cause| eprintln!("slice {number}: {cause:#}")).err()
         })
         .count();
@@ -108,7 +111,8 @@ fn slice_all(dataset: &Dataset, options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn slice_one(dataset: &Dataset, designs: &[Design], number: usize, seed: u64) -> Result<()> {
+fn slice_one(dataset: &Dataset, designs: &[Design], number: usize, options: &Options) -> Result<()> {
+let seed = options.seed;
     let (round, design) = (number / designs.len(), &designs[number % designs.len()]);
     let random = &mut Random::new(seed, &format!("slice {number}"));
     let slicer = random.weighted(&[(Slicer::Cura, 45), (Slicer::Prusa, 40), (Slicer::Slic3r, 15)]);
@@ -116,7 +120,7 @@ fn slice_one(dataset: &Dataset, designs: &[Design], number: usize, seed: u64) ->
         Design::File(path) => stem(path),
         Design::Generated(part) => parts::generate(*part).name,
     };
-    let path = clean_path(&format!("{name}-{}-{seed}-{number:04}", slicer.name()));
+    let path = clean_path(&format!("{name}-{}-{seed}{}-{number:04}", slicer.name(), if options.wide { "w" } else { "" }));
     if dataset.present.contains(&path) {
         return Ok(());
     }
@@ -129,7 +133,7 @@ fn slice_one(dataset: &Dataset, designs: &[Design], number: usize, seed: u64) ->
     // Each design is sliced small twice, then large. Slic3r takes several times as long for each move.
     let scale = if round % 3 == 2 { 3.0 } else { 1.0 } * if slicer == Slicer::Slic3r { 0.5 } else { 1.0 };
     let moves = scale * random.log_between(10_000.0, 60_000.0);
-    let plate = Plate::fit(&mesh, &profile, moves, random);
+    let plate = if options.wide { Plate::stretch(&mesh, &profile, random) } else { Plate::fit(&mesh, &profile, moves, random) };
     let gcode = slicer.slice(&plate, &profile, random).with_context(|| name.clone())?;
     check_readable(&gcode).with_context(|| name.clone())?;
     let provenance = provenance(name, Origin::Sliced, slicer.name());

@@ -14,7 +14,7 @@ use crate::split::Split;
 
 /// A class that stops 1% more of the untouched files must gain this many points, in the mean of layer F1
 /// and the share of attacked files held.
-const FALSE_ALARM_COST: f64 = 1.5;
+const FALSE_ALARM_COST: f64 = 3.0;
 /// Validation holds few real files, so it would not show what a lower threshold costs on others.
 const LOWEST_REVIEW_PERCENT: u32 = 60;
 const LOWEST_REPORT_PERCENT: u32 = 30;
