@@ -23,7 +23,14 @@ fn two_executors_give_the_rows_that_one_coordinator_gives() {
         |cluster: &Cluster| -> Vec<Vec<Value>> { queries.iter().map(|query| cluster.sql(query)).collect() };
     let local = answers(&cluster);
 
-    let mut scheduler = cluster.spawn(&["ballista", "scheduler", "--listen", "127.0.0.1:0"]);
+    let mut scheduler = cluster.spawn(&[
+        "ballista",
+        "scheduler",
+        "--listen",
+        "127.0.0.1:0",
+        "--log",
+        "ballista_scheduler=info",
+    ]);
     let url =
         wait_for("the scheduler listens", || Some(format!("http://{}", scheduler.stdout().lines().next()?)));
     let ports = [Port::reserve(), Port::reserve()];
@@ -48,6 +55,15 @@ fn two_executors_give_the_rows_that_one_coordinator_gives() {
         assert_eq!(cluster.sql(queries[0]), local[0]);
         executors.iter().all(|executor| executor.log().contains(TASK_DONE))
     });
+
+    // With no executor the job waits, until its client leaves.
+    drop(executors);
+    let submitted = || scheduler.log().matches("Job submitted").count();
+    let before = submitted();
+    let client = cluster.spawn(&["sql", queries[0]]);
+    wait_until("the job is submitted", || submitted() > before);
+    drop(client);
+    scheduler.wait_for_log("Received cancellation request");
 
     scheduler.kill();
     sql_as(&cluster, ADMIN_TOKEN, queries[0]).is_refused("Ballista");

@@ -47,6 +47,7 @@ fn scans_share_a_lake_in_s3_and_a_killed_one_leaves_no_rows() {
         let mut scan = scan(&proxy.url());
         wait_until("the scan stalls or ends", || proxy.is_holding(Direction::ToServer) || !scan.is_running());
         scan.kill();
+        proxy.cut();
         if whole_jobs(&minio) > before {
             assert!(allowance > 6000, "no scan was killed");
             break;

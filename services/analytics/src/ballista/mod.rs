@@ -9,6 +9,7 @@ mod processes;
 use std::any::Any;
 use std::sync::Arc;
 
+use ballista_core::config::{BALLISTA_ADAPTIVE_PLANNER_ENABLED, BALLISTA_CLIENT_PULL};
 use ballista_core::execution_plans::DistributedQueryExec;
 use ballista_core::extension::{SessionConfigExt, SessionStateExt};
 use ballista_core::serde::protobuf::CancelJobParams;
@@ -16,6 +17,7 @@ use ballista_core::serde::protobuf::scheduler_grpc_client::SchedulerGrpcClient;
 use datafusion::common::tree_node::TreeNodeRecursion::{Continue, Stop};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::ExecutionPlan;
+use datafusion::prelude::SessionConfig;
 use datafusion_proto::protobuf::LogicalPlanNode;
 use futures::{StreamExt, stream};
 use layerguard_lake::{Session, Table};
@@ -34,8 +36,7 @@ pub(crate) async fn run(session: Session, plan: LogicalPlan, scheduler_url: &str
         Status::unavailable("the Ballista scheduler does not answer")
     })?;
     let session = session.map_state(|mut state| {
-        *state.config_mut() =
-            state.config().clone().with_ballista_logical_extension_codec(Arc::new(LakeCodec));
+        *state.config_mut() = configure(state.config().clone());
         state.upgrade_for_ballista(scheduler_url.to_owned())
     });
     let rows = session.map_err(from_lake)?.run(plan).await.map_err(from_lake)?;
@@ -47,6 +48,16 @@ pub(crate) async fn run(session: Session, plan: LogicalPlan, scheduler_url: &str
         Ok(batch.transpose().map_err(from_lake)?.map(|batch| (batch, (batches, job))))
     });
     Ok(batches.boxed())
+}
+
+fn configure(config: SessionConfig) -> SessionConfig {
+    config
+        .upgrade_for_ballista()
+        .with_ballista_logical_extension_codec(Arc::new(LakeCodec))
+        // The adaptive planner of Ballista 55 never ends a job whose window function gets no rows.
+        .set_bool(BALLISTA_ADAPTIVE_PLANNER_ENABLED, false)
+        // Only a client that polls learns the job's id in time to cancel it.
+        .set_bool(BALLISTA_CLIENT_PULL, true)
 }
 
 /// `DESCRIBE`, `SHOW` and `SELECT 1` have no work to share, and the scheduler cannot plan all of them.
