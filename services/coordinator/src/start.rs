@@ -12,7 +12,7 @@ use layerguard_protocol::v1::{Role, Token};
 use crate::auth;
 use crate::config::{Config, ConfigError};
 use crate::error::Error;
-use crate::ledger::{Ledger, Txn};
+use crate::ledger::{Ledger, Txn, new_id};
 use crate::service::Service;
 
 const ADMIN_TOKEN_FILE: &str = "admin-token";
@@ -118,7 +118,7 @@ async fn admit_given_token(txn: &mut Txn<'_>, secret: &str) -> Result<(), Error>
 async fn add_admin_token(txn: &mut Txn<'_>, secret: &str) -> Result<(), Error> {
     let hash = auth::hash(secret);
     let is_first = txn.tokens().await?.is_empty();
-    let name = if is_first { "admin".to_owned() } else { format!("admin-{}", uuid::Uuid::now_v7().simple()) };
+    let name = if is_first { "admin".to_owned() } else { format!("admin-{}", new_id()) };
     let token = Token { name, roles: vec![Role::Admin.into()], ..Token::default() };
     txn.create_token("serve", token, &hash).await.map(drop)
 }

@@ -53,7 +53,7 @@ impl Reader<'_> {
         );
         let mut events = Vec::new();
         for EventRecord { seq, state, job } in self.all(AssertSqlSafe(sql), args).await? {
-            events.push(Event { seq, job: self.with_plates(job.as_it_was(state)).await? });
+            events.push(Event { seq, job: self.with_plates(job.rewind_to(state)).await? });
         }
         Ok(events)
     }

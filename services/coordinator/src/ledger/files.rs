@@ -55,7 +55,8 @@ impl Txn<'_> {
     }
 
     async fn list_file(&mut self, file: &DataFile) -> Result<()> {
-        let sql = "INSERT INTO lake_files (object_key, table_name, day, size_bytes, row_count) VALUES ($1, $2, $3, $4, $5)";
+        let sql = "INSERT INTO lake_files (object_key, table_name, day, size_bytes, row_count)
+                   VALUES ($1, $2, $3, $4, $5)";
         let values = args![&file.key, file.table.name(), file.day.to_string(), file.size_bytes, file.rows];
         self.execute(sql, values).await.map(drop)
     }

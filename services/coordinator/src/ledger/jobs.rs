@@ -52,14 +52,14 @@ impl FromRow<'_, AnyRow> for JobRecord {
             finished_at: time("ended_at")?,
         };
         let state = job.state;
-        Ok(Self { seq: row.try_get("seq")?, scan_id: row.try_get("scan_id")?, job }.as_it_was(state))
+        Ok(Self { seq: row.try_get("seq")?, scan_id: row.try_get("scan_id")?, job }.rewind_to(state))
     }
 }
 
 impl JobRecord {
     /// Hides what the job did not have yet in `state`. A scan's verdict is a job's only once its rows are
     /// published.
-    pub(super) fn as_it_was(mut self, state: i32) -> Self {
+    pub(super) fn rewind_to(mut self, state: i32) -> Self {
         let job = &mut self.job;
         job.state = state;
         if job.state() != JobState::Finished {

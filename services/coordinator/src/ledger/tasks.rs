@@ -141,7 +141,8 @@ impl Txn<'_> {
     }
 
     pub(crate) async fn complete_shard(&mut self, task: &Task, output_key: &str) -> Result<()> {
-        let sql = "SELECT s.device, coalesce(w.device, '') FROM scans s LEFT JOIN workers w ON w.id = $2 WHERE s.id = $1";
+        let sql = "SELECT s.device, coalesce(w.device, '')
+                   FROM scans s LEFT JOIN workers w ON w.id = $2 WHERE s.id = $1";
         let row = self.first(sql, args![&task.scan_id, &task.worker_id]).await?;
         let (so_far, device): (String, String) = row.unwrap_or_default();
         self.execute(

@@ -102,7 +102,8 @@ impl Api {
         txn.commit().await?;
         if let Pulled::Task(task) = &pulled {
             let job_id = task.job.as_ref().map(|job| &job.id);
-            tracing::debug!(job_id, kind = ?task.kind(), task.shard, task.attempt, worker_id = worker.id, "task leased");
+            let (kind, worker_id) = (task.kind(), &worker.id);
+            tracing::debug!(job_id, ?kind, task.shard, task.attempt, worker_id, "task leased");
         }
         Ok(pulled)
     }
