@@ -13,8 +13,8 @@ on_both_backends!(
     every_change_is_in_the_audit_log,
 );
 
-/// The built-in pack under another version, with thresholds that no sabotage reaches.
-fn write_lenient_pack(cluster: &Cluster, folder: &str) {
+/// The built-in pack under another version, with thresholds that even a clean file reaches.
+fn write_strict_pack(cluster: &Cluster, folder: &str) {
     for file in fs::read_dir(repository().join("models/packs/default")).unwrap().map(Result::unwrap) {
         cluster
             .sandbox
@@ -24,23 +24,23 @@ fn write_lenient_pack(cluster: &Cluster, folder: &str) {
     let mut manifest: Value = serde_json::from_slice(&cluster.sandbox.read(&manifest_path)).unwrap();
     manifest["version"] = json!(folder);
     for thresholds in manifest["thresholds"].as_object_mut().unwrap().values_mut() {
-        *thresholds = json!({"report": 2.0, "review": 2.0, "block": 2.0});
+        *thresholds = json!({"report": 1e-30, "review": 1e-30, "block": 1e-30});
     }
     cluster.sandbox.write(&manifest_path, manifest.to_string());
 }
 
 fn a_rollout_and_a_rollback_neither_mix_models_nor_strand_a_job(backend: Backend) {
     let cluster = Cluster::start(backend, &[&Cluster::sharding()]);
-    write_lenient_pack(&cluster, "lenient");
+    write_strict_pack(&cluster, "strict");
     let built_in = cluster.json(&["admin", "pack", "list"]).remove(0);
-    let before = cluster.submit("sabotaged.gcode");
+    let before = cluster.submit("a.gcode");
     cluster.do_one_task();
     cluster.do_one_task();
 
-    assert_eq!(cluster.json(&["admin", "pack", "add", "lenient", "--activate"])[0]["active"], true);
-    let during = [cluster.submit("sabotaged.gcode"), cluster.submit("2-sabotaged.gcode")];
+    assert_eq!(cluster.json(&["admin", "pack", "add", "strict", "--activate"])[0]["active"], true);
+    let during = [cluster.submit("a.gcode"), cluster.submit("b.gcode")];
     cluster.run(&["admin", "pack", "activate", &built_in["digest"].as_str().unwrap()[..12]]).exits(0);
-    let after = cluster.submit("2-sabotaged.gcode");
+    let after = cluster.submit("b.gcode");
     cluster.run(&["admin", "pack", "activate", "no-such-pack"]).is_refused("unknown_pack");
 
     let worker = cluster.worker();
@@ -53,16 +53,18 @@ fn a_rollout_and_a_rollback_neither_mix_models_nor_strand_a_job(backend: Backend
         );
     };
     for job in [&before, &after] {
-        assert_scanned_with(job, &[], 1);
+        assert_scanned_with(job, &[], 0);
     }
     for job in &during {
-        assert_scanned_with(job, &["--model", "lenient"], 0);
+        assert_scanned_with(job, &["--model", "strict"], 1);
         assert!(
-            !cluster.api().clearance(&job.sha256, "").unwrap().cleared,
-            "cleared by a pack that was rolled back"
+            cluster.api().clearance(&job.sha256, "").unwrap().cleared,
+            "the rollback did not reach clearance"
         );
     }
     assert_eq!(worker.log().matches("loaded a model pack").count(), 2);
+    cluster.run(&["admin", "pack", "activate", "strict"]).exits(0);
+    assert!(!cluster.api().clearance(&before.sha256, "").unwrap().cleared);
 }
 
 fn a_rescan_judges_stored_uploads_by_the_new_profile(backend: Backend) {
@@ -94,15 +96,15 @@ fn a_rescan_judges_stored_uploads_by_the_new_profile(backend: Backend) {
 
 fn every_change_is_in_the_audit_log(backend: Backend) {
     let cluster = Cluster::start(backend, &[]);
-    write_lenient_pack(&cluster, "lenient");
+    write_strict_pack(&cluster, "strict");
     let token = cluster.token("ada", &["--role", "admin"]);
     let changes = [
         ("token create mes --role submit", "token.create"),
         ("token revoke mes", "token.revoke"),
         ("printer set mk4", "printer.put"),
         ("printer delete mk4", "printer.delete"),
-        ("pack add lenient", "pack.add"),
-        ("pack activate lenient", "pack.activate"),
+        ("pack add strict", "pack.add"),
+        ("pack activate strict", "pack.activate"),
         ("rescan", "rescan"),
         ("backup", "backup.prepare"),
     ];

@@ -12,21 +12,13 @@ use crate::harness::*;
 
 on_both_backends!(a_large_upload_arrives_whole, the_python_example_submits_and_waits);
 
-/// Large enough for many messages, and for S3's multipart upload.
+/// Large enough for S3's multipart upload, and for more than a worker keeps in memory.
 fn a_large_upload_arrives_whole(backend: Backend) {
     let cluster = Cluster::start(backend, &["tasks.shard_bytes = 16_000_000"]);
     let _worker = cluster.worker();
-    let padding = format!(";{}\n", "-".repeat(998)).repeat(35_000);
-    let mut padded = String::new();
-    for (number, line) in
-        String::from_utf8(cluster.sandbox.read(SABOTAGED)).unwrap().split_inclusive('\n').enumerate()
-    {
-        padded += if number == 2000 || number == 4000 { &padding } else { "" };
-        padded += line;
-    }
-    cluster.sandbox.write("large.gcode", padded);
-    cluster.run(&["submit", "large.gcode"]).exits(1);
-    cluster.assert_rows_match_scan(&["large.gcode"]);
+    cluster.large_sample("large-sabotaged.gcode", 70_000_000);
+    cluster.run(&["submit", "large-sabotaged.gcode"]).exits(1);
+    cluster.assert_rows_match_scan(&["large-sabotaged.gcode"]);
 }
 
 #[test]
@@ -86,7 +78,7 @@ fn the_python_example_submits_and_waits(backend: Backend) {
     };
     assert_eq!(python(CLEAN, "mk4").exits(0).stdout, "VERDICT_PASS\ncleared to print\n");
     let blocked = python(SABOTAGED, "mk4").exits(1).stdout;
-    assert!(blocked.starts_with("VERDICT_BLOCK\n") && blocked.contains(" in lines "), "{blocked}");
+    assert!(blocked.ends_with("not cleared\n") && blocked.contains(" in lines "), "{blocked}");
     python(CLEAN, "nobody").is_refused("unknown_printer");
     cluster.assert_rows_match_scan(&[CLEAN, SABOTAGED]);
 }

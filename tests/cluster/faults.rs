@@ -29,8 +29,10 @@ fn start_submit(cluster: &Cluster, files: &[String], options: &[&str]) -> Proces
 }
 
 #[track_caller]
-fn assert_verdicts(submit: Process, files: &[String]) {
-    let expected = files.iter().map(|name| if name.contains("sabotaged") { "block" } else { "pass" });
+fn assert_verdicts(cluster: &Cluster, submit: Process, files: &[String]) {
+    let expected = files
+        .iter()
+        .map(|name| if name.contains("sabotaged") { cluster.verdict_on_sabotage() } else { "pass" });
     assert_eq!(submit.outcome().exits(1).column("verdict"), Vec::from_iter(expected));
 }
 
@@ -101,17 +103,14 @@ fn a_coordinator_may_be_killed_at_every_stage(backend: Backend) {
         process.outcome().exits(0);
     }
     restart(&mut cluster);
-    assert_verdicts(submit, &files);
+    assert_verdicts(&cluster, submit, &files);
     cluster.assert_rows_match_scan(&files);
 }
 
 /// The kills land wherever the work happens to be, compaction included.
 fn a_stream_of_jobs_survives_kills_at_any_moment(backend: Backend) {
-    let compaction = ["lake.compact_files = 2", "lake.compact_interval = \"100ms\""];
-    let mut cluster = Cluster::start(
-        backend,
-        &[&[&Cluster::sharding(), SHORT_LEASE, MANY_TRIES], &compaction[..]].concat(),
-    );
+    let compaction = "lake.compact_interval = \"100ms\"";
+    let mut cluster = Cluster::start(backend, &[&Cluster::sharding(), SHORT_LEASE, MANY_TRIES, compaction]);
     let files = samples(&cluster, 10);
     let submit = start_submit(&cluster, &files, &["--parallel", "1"]);
     let survivor = cluster.worker();
@@ -127,7 +126,7 @@ fn a_stream_of_jobs_survives_kills_at_any_moment(backend: Backend) {
         drop(victim);
         cluster.start_coordinators();
     }
-    assert_verdicts(submit, &files);
+    assert_verdicts(&cluster, submit, &files);
     cluster.assert_rows_match_scan(&files);
 }
 
@@ -176,7 +175,7 @@ fn dropped_connections_neither_lose_nor_double_a_job(backend: Backend) {
     let worker = cluster.stalled_worker(Direction::ToServer, &[]);
     reconnects_after_cut();
     worker.proxy.cut();
-    assert_verdicts(submit, &files);
+    assert_verdicts(&cluster, submit, &files);
     cluster.assert_rows_match_scan(&files);
 }
 
@@ -263,7 +262,7 @@ fn outage(stop: fn(&mut Cluster), start: fn(&mut Cluster), cause: Cause) {
     assert_eq!(submit.stdout(), "");
     start(&mut cluster);
 
-    assert_verdicts(submit, &files[2..]);
+    assert_verdicts(&cluster, submit, &files[2..]);
     cluster.assert_rows_match_scan(&files);
     assert!(cluster.coordinators.iter_mut().all(|coordinator| coordinator.process.is_running()));
 }

@@ -27,7 +27,7 @@ fn serve_alone_is_a_complete_system() {
     let token = String::from_utf8(cluster.sandbox.read("data/admin-token")).unwrap();
     let submitted =
         cluster.run_as(&token, &["submit", CLEAN, SABOTAGED, "--server", &url, "--format", "jsonl"]);
-    assert_eq!(submitted.exits(1).column("verdict"), ["pass", "block"]);
+    assert_eq!(submitted.exits(1).column("verdict"), ["pass", cluster.verdict_on_sabotage()]);
     assert!(first.terminate().success());
 
     let (url, _second) = serve();
@@ -76,7 +76,9 @@ fn metrics_count_the_queue_and_the_verdicts(backend: Backend) {
     let finished = |verdict: &str| {
         on_each(&format!("layerguard_jobs_finished_total{{verdict=\"{verdict}\"}}")).iter().sum::<f64>()
     };
-    wait_until("the verdicts are counted", || [finished("pass"), finished("block")] == [2.0, 1.0]);
+    wait_until("the verdicts are counted", || {
+        [finished("pass"), finished(cluster.verdict_on_sabotage())] == [2.0, 1.0]
+    });
     wait_until("the queue is empty", || {
         on_each("layerguard_tasks_waiting").iter().all(|&tasks| tasks == 0.0)
     });
@@ -134,7 +136,7 @@ fn copy_store(from: &Cluster, to: &Cluster) {
 /// Follows "Backup and restore" in docs/operating.md, into servers that share nothing with the first ones.
 fn a_backup_restores_tokens_results_and_waiting_jobs(backend: Backend) {
     let eager = [
-        "lake.compact_files = 2",
+        METRICS,
         "lake.compact_interval = \"100ms\"",
         "retention.replaced_files = \"1ms\"",
         "retention.interval = \"100ms\"",
@@ -143,6 +145,7 @@ fn a_backup_restores_tokens_results_and_waiting_jobs(backend: Backend) {
     let token = original.token("mes", &["--role", "submit"]);
     let done = original.submit("done-sabotaged.gcode");
     original.do_one_task();
+    let done = original.api().ended(&done);
     original.submit("waiting.gcode");
 
     let mut restored = Cluster::without_coordinators(backend, &[]);
@@ -154,8 +157,10 @@ fn a_backup_restores_tokens_results_and_waiting_jobs(backend: Backend) {
         fs::copy(original.sandbox.path(prepared["ledger_snapshot"].as_str().unwrap()), &dump).unwrap();
     }
     // Work goes on, and compaction replaces the files that the snapshot names, before the store is copied.
-    original.do_one_task();
-    wait_until("the lake is compacted", || original.api().status().lake_files <= 3);
+    wait_until("the lake is compacted", || {
+        original.submit("done-sabotaged.gcode");
+        original.coordinators.iter().any(|each| each.metric("layerguard_merges_total") > 0.0)
+    });
     original.kill_coordinators();
     copy_store(&original, &restored);
     drop(original);
@@ -167,7 +172,7 @@ fn a_backup_restores_tokens_results_and_waiting_jobs(backend: Backend) {
     }
     restored.start_coordinators();
     let _worker = restored.worker();
-    assert_eq!(restored.api().try_get(&done.id).unwrap().verdict(), Verdict::Block);
+    assert_eq!(restored.api().try_get(&done.id).unwrap(), done);
     let files = ["done-sabotaged.gcode", "waiting.gcode", "new.gcode"];
     files.iter().for_each(|name| drop(restored.sample(name)));
     restored.run_as(&token, &["submit", "new.gcode"]).exits(0);

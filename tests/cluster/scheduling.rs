@@ -27,7 +27,8 @@ fn urgent_jobs_go_first_and_low_ones_last(backend: Backend) {
 fn a_small_job_does_not_wait_behind_a_huge_one(backend: Backend) {
     let cluster = Cluster::start(backend, &[ENDLESS_LEASE, "tasks.shard_bytes = 10_000"]);
     let api = cluster.api();
-    cluster.submit("huge.gcode");
+    let huge = cluster.large_sample("huge.gcode", 3_000_000);
+    api.submit(header("huge.gcode", &huge), &huge);
     cluster.do_one_task();
     let shard = api.take_task("taker");
     assert!(shard.kind() == TaskKind::Shard && shard.shard_count > 10, "{shard:?}");

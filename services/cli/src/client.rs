@@ -51,7 +51,7 @@ impl Client {
 
     /// Waits until the job has a verdict or is cancelled.
     pub async fn ended(&self, mut job: v1::Job) -> Result<v1::Job> {
-        if !job.has_ended() {
+        while !job.has_ended() {
             let request = v1::WatchJobsRequest { job_id: job.id.clone(), cursor: String::new() };
             self.watch(request, |change| {
                 job = change.job.unwrap_or_default();
@@ -84,16 +84,13 @@ impl Client {
             let status = loop {
                 let change = match changes.message().await {
                     Ok(Some(change)) => change,
+                    Ok(None) if !request.job_id.is_empty() => return Ok(()),
                     Ok(None) => break Cause::ShuttingDown.status("the watch was closed"),
                     Err(status) => break status,
                 };
-                let is_last =
-                    !request.job_id.is_empty() && change.job.as_ref().is_some_and(v1::Job::has_ended);
+
                 request.cursor.clone_from(&change.cursor);
                 handle(change)?;
-                if is_last {
-                    return Ok(());
-                }
             };
             if opened_at.elapsed() > WORKING_WATCH {
                 backoff.reset();

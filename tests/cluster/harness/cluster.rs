@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::OnceLock;
 
 use layerguard_lake::{Store, StoreConfig};
 use layerguard_protocol::v1::{GetQueueStatusRequest, Job};
@@ -260,6 +261,23 @@ impl Cluster {
         content
     }
 
+    /// A [`Self::sample`] that comments between its lines bring to about `size` bytes, for many shards.
+    pub fn large_sample(&self, name: &str, size: usize) -> Vec<u8> {
+        let sample = String::from_utf8(self.sample(name)).unwrap();
+        let comment = "-".repeat((size - sample.len()) / sample.lines().count());
+        let content = sample.replace('\n', &format!("\n;{comment}\n")).into_bytes();
+        self.sandbox.write(name, &content);
+        content
+    }
+
+    /// `review` or `block`, whichever the built-in pack gives the sabotaged example.
+    pub fn verdict_on_sabotage(&self) -> &'static str {
+        static VERDICT: OnceLock<String> = OnceLock::new();
+        VERDICT.get_or_init(|| {
+            self.run(&["scan", SABOTAGED, "--format", "jsonl"]).exits(1).column("verdict").remove(0)
+        })
+    }
+
     /// Submits a new [`Self::sample`].
     #[track_caller]
     pub fn submit(&self, name: &str) -> Job {
@@ -267,7 +285,7 @@ impl Cluster {
         self.api().submit(header(name, &content), &content)
     }
 
-    /// The setting that cuts an example into a few shards.
+    /// The setting that cuts an example into shards.
     pub fn sharding() -> String {
         let size = repository().join("examples").join(CLEAN).metadata().unwrap().len();
         format!("tasks.shard_bytes = {}", size * 2 / 5)

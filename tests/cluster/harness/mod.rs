@@ -24,7 +24,7 @@ pub use self::cluster::{ADMIN_TOKEN, Backend, Cluster, ENDLESS_LEASE, METRICS, S
 pub use self::port::Port;
 pub use self::process::{Process, tethered};
 pub use self::proxy::{Direction, Proxy};
-pub use self::servers::installed;
+pub use self::servers::{BUCKET, Minio, S3_ENVIRONMENT, installed};
 pub use self::support::{CLEAN, Outcome, SABOTAGED, Sandbox, repository};
 
 /// Only ends a call that would otherwise hang.
