@@ -119,3 +119,19 @@ fn every_change_is_in_the_audit_log(backend: Backend) {
     assert_eq!(audit.column("subject")[4..], ["mk4", "mk4", "mes", "mes"]);
     assert!(!cluster.run(&["admin", "audit"]).exits(0).stdout.contains(&token));
 }
+
+#[test]
+fn a_pack_that_was_swapped_in_the_ledger_is_never_used() {
+    let cluster = Cluster::start(Backend::Factory, &["tasks.tries = 1"]);
+    write_strict_pack(&cluster, "strict");
+    cluster.run(&["admin", "pack", "add", "strict", "--activate"]).exits(0);
+    let job = cluster.submit("a.gcode");
+    let swap =
+        "UPDATE packs SET data = (SELECT data FROM packs WHERE version <> 'strict') WHERE version = 'strict'";
+    let mut psql = cluster.postgres.as_ref().unwrap().client("psql");
+    assert_eq!(Outcome::of(psql.args(["--command", swap])).exits(0).stdout, "UPDATE 1\n");
+
+    let _worker = cluster.worker();
+    let job = cluster.api().ended(&job);
+    assert!(job.verdict() == Verdict::Error && job.dead, "{job:?}");
+}

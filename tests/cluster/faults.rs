@@ -308,3 +308,17 @@ fn a_full_disk_refuses_uploads_and_loses_no_accepted_job() {
         cluster.assert_rows_match_scan(&files);
     }
 }
+
+/// A worker spools a large file to disk while it indexes it.
+#[test]
+fn a_full_disk_on_the_worker_is_an_error_that_is_not_reused() {
+    let cluster = Cluster::start(Backend::OneMachine, &["tasks.tries = 1"]);
+    let mut worker = cluster.worker();
+    cluster.run(&["submit", CLEAN]).exits(0);
+    worker.limit_file_size(Some(1000));
+    cluster.large_sample("large.gcode", 70_000_000);
+    assert!(cluster.run(&["submit", "large.gcode"]).exits(2).stdout.contains("the service gave up"));
+    assert!(worker.is_running());
+    worker.limit_file_size(None);
+    cluster.run(&["submit", "large.gcode"]).exits(0);
+}

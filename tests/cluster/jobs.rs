@@ -50,7 +50,10 @@ fn whole_and_sharded_results_equal_a_local_scan(backend: Backend) {
             "SELECT * EXCEPT (job_id, day) FROM {table} JOIN (SELECT job_id AS id, path FROM jobs) ON job_id = id"
         );
         let sorted = |rows: Vec<Value>| {
-            let without_id = |mut row: Value| (row["id"].take(), row.to_string()).1;
+            let without_id = |mut row: Value| {
+                row["id"] = Value::Null;
+                row.to_string()
+            };
             let mut rows = Vec::from_iter(rows.into_iter().map(without_id));
             rows.sort();
             rows

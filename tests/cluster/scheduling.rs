@@ -68,6 +68,22 @@ fn a_task_is_only_for_the_holder_of_its_lease(backend: Backend) {
 }
 
 #[test]
+fn heartbeats_keep_a_slow_task_beyond_its_lease() {
+    const LEASE_SECONDS: i64 = 8;
+    let cluster = Cluster::start(Backend::OneMachine, &[&format!("tasks.lease = \"{LEASE_SECONDS}s\"")]);
+    let api = cluster.api();
+    cluster.submit("a.gcode");
+    let worker = cluster.stalled_worker(Direction::ToClient, &[]);
+    // Its only slot is taken, so it is heard from by its heartbeats alone.
+    let heard_at = || api.status().workers[0].seen_at.unwrap().seconds;
+    let taken_at = heard_at();
+    wait_until("the first lease would have run out", || heard_at() > taken_at + LEASE_SECONDS);
+    worker.proxy.release();
+    cluster.assert_rows_match_scan(&["a.gcode"]);
+    assert_eq!(worker.process.log().matches("task started").count(), 1);
+}
+
+#[test]
 fn an_upload_that_was_altered_in_the_store_never_passes() {
     for sharding in [String::new(), Cluster::sharding()] {
         let cluster = Cluster::start(Backend::OneMachine, &[&sharding]);

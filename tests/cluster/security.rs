@@ -154,8 +154,9 @@ fn limits_refuse_before_the_upload(backend: Backend) {
         call(announce(100)).err().filter(|status| Cause::of(status) != Some(Cause::TooManyUploads))
     });
     assert_refused(Err::<(), _>(refusal), Cause::QueueFull);
+    submit.wait_for_log("trying again");
     let _worker = cluster.worker();
-    assert!(submit.outcome().exits(0).stderr.contains("trying again"));
+    submit.outcome().exits(0);
     cluster.assert_rows_match_scan(&files);
 
     cluster.sandbox.write("huge.gcode", vec![b';'; 300_001]);

@@ -1,14 +1,13 @@
 //! What a task produces, and its delivery.
 
 use bytes::Bytes;
-use chrono::{SubsecRound, Utc};
 use futures::stream;
 use layerguard_detect::{Indexed, Report};
 use layerguard_inference::Device;
 use layerguard_lake::Table;
 use layerguard_protocol::v1::complete_task_request::Part;
 use layerguard_protocol::v1::{CompleteTaskHeader, CompleteTaskRequest, Job, Output, OutputChunk};
-use layerguard_protocol::{CHUNK_BYTES, from_timestamp, join_devices, to_timestamp};
+use layerguard_protocol::{CHUNK_BYTES, join_devices, to_timestamp};
 
 use crate::error::TaskError;
 use crate::lease::Lease;
@@ -34,7 +33,7 @@ impl Outputs {
     pub fn verdict(job: Job, report: Report, device: Device) -> Result<Self, TaskError> {
         check_upload(&job, report.sha256.as_deref())?;
         let mut files = vec![(Output::Report, report.encode().into())];
-        let rows = rows(job, report, device);
+        let rows = Job { device: join_devices(&job.device, device.as_str()), ..job }.into_rows(report);
         let finished_at = Some(to_timestamp(rows.finished_at));
         let header = CompleteTaskHeader { finished_at, device: rows.device.clone(), ..Default::default() };
         for file in layerguard_lake::encode(&[rows])? {
@@ -69,25 +68,4 @@ impl Outputs {
 /// A verdict on other bytes than those submitted must never be published.
 fn check_upload(job: &Job, scanned_sha256: Option<&str>) -> Result<(), TaskError> {
     if scanned_sha256 == Some(&job.sha256) { Ok(()) } else { Err(TaskError::Hash("the stored upload")) }
-}
-
-fn rows(job: Job, report: Report, device: Device) -> layerguard_lake::Job {
-    let now = Utc::now().trunc_subsecs(6);
-    let started_at = from_timestamp(job.started_at).unwrap_or(now);
-    let if_given = |text: String| (!text.is_empty()).then_some(text);
-    layerguard_lake::Job {
-        id: job.id,
-        submitted_at: from_timestamp(job.submitted_at).unwrap_or(started_at),
-        started_at,
-        // This machine's clock may be behind the coordinator's.
-        finished_at: now.max(started_at),
-        path: job.file_name.into(),
-        printer: if_given(job.printer),
-        order_id: if_given(job.order_id),
-        labels: job.labels,
-        config_digest: job.config_digest,
-        model_version: job.model_version,
-        device: join_devices(&job.device, device.as_str()),
-        report,
-    }
 }
