@@ -34,7 +34,10 @@ def assert_refused(cause: str, call: Callable[[], object]) -> None:
 
 
 def check_queries(lake: Any) -> None:
-    assert rows(lake, "SELECT verdict, count(*) FROM jobs GROUP BY 1 ORDER BY 1") == [("block", 3), ("pass", 2)]
+    assert rows(lake, "SELECT verdict, count(*) FROM jobs GROUP BY 1 ORDER BY 1") == [
+        ("block", 3),
+        ("pass", 2),
+    ]
     assert rows(lake, "SELECT 1 UNION ALL SELECT 2.5 ORDER BY 1") == [(1.0,), (2.5,)]
     assert rows(lake, "SELECT substr(path, 1, 4), labels FROM jobs WHERE path = 'ours.gcode'") == [
         ("ours", [("line", "ours")])
@@ -50,7 +53,11 @@ def check_queries(lake: Any) -> None:
 
 def check_parameters(lake: Any) -> None:
     with lake.cursor() as cursor:
-        for printer, paths in [("ours", [("ours.gcode",)]), ("theirs", [("theirs.gcode",)]), ("' OR ''='", [])]:
+        for printer, paths in [
+            ("ours", [("ours.gcode",)]),
+            ("theirs", [("theirs.gcode",)]),
+            ("' OR ''='", []),
+        ]:
             cursor.execute("SELECT path FROM jobs WHERE printer = ? AND finding_count < ?", (printer, 1))
             assert cursor.fetchall() == paths
     since = datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC)
@@ -67,13 +74,17 @@ def check_metadata(lake: Any) -> None:
     assert lake.adbc_get_table_schema("layers").field("z_mm").type == pa.float64()
     (catalog,) = lake.adbc_get_objects().read_all().to_pylist()
     (schema,) = catalog["catalog_db_schemas"]
-    tables = {table["table_name"]: table["table_columns"][0]["column_name"] for table in schema["db_schema_tables"]}
+    tables = {
+        table["table_name"]: table["table_columns"][0]["column_name"] for table in schema["db_schema_tables"]
+    }
     assert tables == {"findings": "job_id", "jobs": "job_id", "layers": "job_id"}
 
 
 def count_with_ticket_of(issuer: Any, redeemer: Any) -> Any:
     with issuer.cursor() as asking, redeemer.cursor() as reading:
-        (ticket,), _ = asking.adbc_execute_partitions("SELECT count(*) FROM jobs WHERE verdict = ?", ("block",))
+        (ticket,), _ = asking.adbc_execute_partitions(
+            "SELECT count(*) FROM jobs WHERE verdict = ?", ("block",)
+        )
         reading.adbc_read_partition(ticket)
         return reading.fetchone()[0]
 

@@ -1,6 +1,7 @@
 use serde_json::Value;
 
 use super::confinement::assert_confined;
+use super::lake_samples::documented;
 use super::{fill, sql_as};
 use crate::harness::*;
 
@@ -11,9 +12,7 @@ const TASK_DONE: &str = "Finished task";
 fn two_executors_give_the_rows_that_one_coordinator_gives() {
     let mut cluster = Cluster::start(Backend::Factory, &[]);
     let confined = fill(&cluster);
-    let page = std::fs::read_to_string(repository().join("docs/lake.md")).unwrap();
-    let documented = page.split("```sql\n").skip(1).map(|rest| rest.split("```").next().unwrap());
-    let queries = Vec::from_iter(documented.chain([
+    let queries = Vec::from_iter(documented("sql").into_iter().chain([
         "SELECT * FROM layers ORDER BY job_id, layer",
         "SELECT * FROM jobs WHERE layer_count = (SELECT max(layer) + 1 FROM layers) ORDER BY job_id",
         "SELECT count(*) FROM findings WHERE day < '2020-01-01'",
@@ -58,10 +57,8 @@ fn two_executors_give_the_rows_that_one_coordinator_gives() {
 
     // With no executor the job waits, until its client leaves.
     drop(executors);
-    let submitted = || scheduler.log().matches("Job submitted").count();
-    let before = submitted();
-    let client = cluster.spawn(&["sql", queries[0]]);
-    wait_until("the job is submitted", || submitted() > before);
+    let client = cluster.spawn(&["sql", "SELECT path AS abandoned FROM jobs"]);
+    scheduler.wait_for_log("abandoned");
     drop(client);
     scheduler.wait_for_log("Received cancellation request");
 

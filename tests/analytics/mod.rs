@@ -3,11 +3,11 @@
 #[cfg(feature = "ballista")]
 mod ballista;
 mod confinement;
+#[path = "../e2e/lake_samples.rs"]
+mod lake_samples;
 mod limits;
 mod outside_readers;
 mod s3_lake;
-#[path = "../e2e/sample_job.rs"]
-mod sample_job;
 mod store;
 
 use crate::harness::*;

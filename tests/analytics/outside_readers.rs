@@ -7,7 +7,7 @@ use layerguard_detect::Verdict;
 use layerguard_lake::{StoreConfig, Writer};
 
 use super::fill;
-use super::sample_job::sample_job;
+use super::lake_samples::{documented, sample_job};
 use crate::harness::*;
 
 fn python() -> Command {
@@ -15,15 +15,13 @@ fn python() -> Command {
 }
 
 /// The Python block of `docs/lake.md` that holds `word`.
-fn documented(word: &str) -> String {
-    let page = std::fs::read_to_string(repository().join("docs/lake.md")).unwrap();
-    let mut blocks = page.split("```python\n").skip(1).map(|rest| rest.split("```").next().unwrap());
-    blocks.find(|block| block.contains(word)).unwrap().to_owned()
+fn example_with(word: &str) -> &'static str {
+    documented("python").into_iter().find(|block| block.contains(word)).unwrap()
 }
 
 /// Each closed day's rows and distinct jobs, as pyarrow finds them.
 fn closed_days(sandbox: &Sandbox, lake: &str, table: &str) -> String {
-    let read = documented("pyarrow.dataset").replace("lake/closed/jobs", &format!("{lake}/closed/{table}"));
+    let read = example_with("pyarrow.dataset").replace("lake/closed/jobs", &format!("{lake}/closed/{table}"));
     let script = read
         + "days = jobs.group_by('day').aggregate([('job_id', 'count'), ('job_id', 'count_distinct')])\n\
            for day in days.sort_by('day').to_pylist(): print(*day.values(), end='; ')";
@@ -41,7 +39,7 @@ fn the_adbc_driver_works_across_coordinators() {
         .outcome()
         .exits(0);
 
-    let example = documented("dbapi").replace("127.0.0.1:7420", &cluster.front.address().to_string());
+    let example = example_with("dbapi").replace("127.0.0.1:7420", &cluster.front.address().to_string());
     let printed =
         Outcome::of(python().args(["-c", &example]).env("LAYERGUARD_TOKEN", &confined)).exits(0).stdout;
     assert!(printed.contains(r#"[["ours-sabotaged.gcode"]]"#), "{printed}");

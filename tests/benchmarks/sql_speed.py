@@ -48,14 +48,18 @@ class Factory:
 
     def __init__(self, scanned: Path) -> None:
         files = json.loads((scanned / "lake.json").read_text())["files"]
-        keys = {table: [scanned / file["key"] for file in files if file["table"] == table] for table in TABLES}
+        keys = {
+            table: [scanned / file["key"] for file in files if file["table"] == table] for table in TABLES
+        }
         if not all(keys.values()):
             sys.exit("give at least one file that passes and one that has findings")
         self.tables = {table: pa.concat_tables(map(pq.read_table, keys[table])) for table in TABLES}
         self.jobs: list[dict[str, Any]] = self.tables["jobs"].to_pylist()
         flagged = sum(job["verdict"] != "pass" for job in self.jobs)
         self.weights = [
-            (1 - FLAGGED_SHARE) / (len(self.jobs) - flagged) if job["verdict"] == "pass" else FLAGGED_SHARE / flagged
+            (1 - FLAGGED_SHARE) / (len(self.jobs) - flagged)
+            if job["verdict"] == "pass"
+            else FLAGGED_SHARE / flagged
             for job in self.jobs
         ]
         self.rows_of = {
@@ -85,7 +89,9 @@ class Factory:
 
     def job(self, original: dict[str, Any], submitted_at: datetime.datetime) -> dict[str, Any]:
         # Like a real id, it starts with the time.
-        self.last_job_id = str(uuid.UUID(int=int(submitted_at.timestamp()) << 90 | self.random.getrandbits(90)))
+        self.last_job_id = str(
+            uuid.UUID(int=int(submitted_at.timestamp()) << 90 | self.random.getrandbits(90))
+        )
         printer, part = self.random.randrange(PRINTERS), self.random.randrange(20_000)
         return original | {
             "job_id": self.last_job_id,
@@ -121,7 +127,15 @@ def build(factory: Factory, lake: Path, layer_rows: int) -> list[dict[str, Any]]
             (lake / key).parent.mkdir(parents=True, exist_ok=True)
             pq.write_table(content, lake / key, row_group_size=ROW_GROUP_ROWS, compression="zstd")
             size = (lake / key).stat().st_size
-            files.append({"table": table, "day": str(start.date()), "key": key, "size_bytes": size, "rows": len(content)})
+            files.append(
+                {
+                    "table": table,
+                    "day": str(start.date()),
+                    "key": key,
+                    "size_bytes": size,
+                    "rows": len(content),
+                }
+            )
     (lake / "lake.json").write_text(json.dumps({"format_version": 1, "files": files}))
     return files
 
@@ -145,7 +159,9 @@ def main() -> None:
     parser.add_argument("binary", type=Path, help="a release build of layerguard")
     parser.add_argument("files", type=Path, nargs="+", help="G-code, some clean and some sabotaged")
     parser.add_argument("--rows", type=int, default=10_000_000, help="layer rows to simulate")
-    parser.add_argument("--rounds", type=int, default=5, help="runs of each query, of which the median counts")
+    parser.add_argument(
+        "--rounds", type=int, default=5, help="runs of each query, of which the median counts"
+    )
     args = parser.parse_args()
     binary = args.binary.resolve()
 
@@ -154,13 +170,22 @@ def main() -> None:
         run([binary, "scan", "--lake", scanned, "--", *args.files], {0, 1})
         factory = Factory(scanned)
         files = build(factory, lake, args.rows)
-        counts = ", ".join(f"{sum(file['rows'] for file in files if file['table'] == table):,} {table}" for table in TABLES)
-        print(f"Simulated: {counts}, in {len(files)} files of {sum(file['size_bytes'] for file in files) / 1e6:.0f} MB\n")
+        counts = ", ".join(
+            f"{sum(file['rows'] for file in files if file['table'] == table):,} {table}" for table in TABLES
+        )
+        size_mb = sum(file["size_bytes"] for file in files) / 1e6
+        print(f"Simulated: {counts}, in {len(files)} files of {size_mb:.0f} MB\n")
         print("| Query | Rows | Median s |\n|---|---:|---:|")
         for title, query in (documented_queries() | LAYER_QUERIES).items():
             sql = query.format(job_id=factory.last_job_id)
-            runs = [run([binary, "sql", sql, "--lake", lake, "--format", "jsonl"], {0}) for _ in range(args.rounds)]
-            print(f"| {title} | {runs[0][1]:,} | {statistics.median(wall_s for wall_s, _ in runs):.2f} |", flush=True)
+            runs = [
+                run([binary, "sql", sql, "--lake", lake, "--format", "jsonl"], {0})
+                for _ in range(args.rounds)
+            ]
+            print(
+                f"| {title} | {runs[0][1]:,} | {statistics.median(wall_s for wall_s, _ in runs):.2f} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ use layerguard_detect::Verdict;
 use layerguard_lake::{StoreConfig, Writer};
 use serde_json::{Value, json};
 
-use crate::sample_job::sample_job;
+use crate::lake_samples::sample_job;
 use crate::sql_queries::publish;
 use crate::support::{CLEAN, Outcome, SABOTAGED, Sandbox, closed_pipe, wait_until};
 

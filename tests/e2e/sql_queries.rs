@@ -6,8 +6,8 @@ use chrono::{Days, Utc};
 use layerguard_detect::Verdict;
 use layerguard_lake::{Job, StoreConfig, Writer};
 
-use crate::sample_job::sample_job;
-use crate::support::{Sandbox, repository};
+use crate::lake_samples::{documented, sample_job};
+use crate::support::Sandbox;
 
 /// Publishes `jobs` to the lake in `lake/` in one step, and does not compact it.
 pub fn publish(sandbox: &Sandbox, jobs: impl IntoIterator<Item = Job>) {
@@ -40,7 +40,7 @@ fn the_ten_documented_queries_give_the_right_rows() {
         "hinge,p1,cavity,1,1,0.9",
         "order-gear,gear,review order-hinge,hinge,block order-photo,photo,error",
         "hinge,p1,block,h1,h2",
-        "g1,gear,2",
+        "g1,gear,2,1",
         "cavity,0.95,1,0.4,210.0,100.0,a gap cavity,0.9,1,0.4,210.0,100.0,a gap cavity,0.6,1,0.4,210.0,100.0,a gap",
         "gear,0.3 clip,0.2 hinge,0.1",
         "north,2,3.0,2.0 south,1,1.5,1.0",
@@ -48,9 +48,7 @@ fn the_ten_documented_queries_give_the_right_rows() {
         "not G-code,1",
     ];
 
-    let page = fs::read_to_string(repository().join("docs/lake.md")).unwrap();
-    let queries: Vec<_> =
-        page.split("```sql\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    let queries = documented("sql");
     assert_eq!(queries.len(), answers.len());
     for (query, answer) in queries.into_iter().zip(answers) {
         let csv = sandbox.run(&["sql", query, "--lake", "lake", "--format", "csv"]).exits(0).stdout;

@@ -10,6 +10,7 @@ use crate::daemon::Logs;
 /// Run a process of a Ballista cluster, which shares SQL queries among machines
 #[derive(clap::Args)]
 #[command(after_help = "Ballista has neither authentication nor TLS. Keep it on a private network.")]
+#[cfg_attr(not(feature = "ballista"), allow(dead_code))]
 pub struct Args {
     #[command(subcommand)]
     role: Role,

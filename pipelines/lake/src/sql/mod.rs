@@ -32,6 +32,8 @@ use crate::tables::Table;
 pub const CATALOG: &str = "layerguard";
 pub const SCHEMA: &str = "public";
 
+/// Up to this size all threads share one hash table of `jobs`, which saves dealing out every row of `layers`.
+const SHARED_JOIN_ROWS: usize = 2_000_000;
 /// A few characters of SQL make each of these build a value of any size, which no memory pool counts.
 const UNBOUNDED_FUNCTIONS: [&str; 7] =
     ["repeat", "lpad", "rpad", "array_repeat", "array_resize", "range", "generate_series"];
@@ -67,6 +69,7 @@ impl Session {
             .with_default_catalog_and_schema(CATALOG, SCHEMA)
             .with_information_schema(true)
             .set_str("datafusion.execution.time_zone", "UTC")
+            .set_usize("datafusion.optimizer.hash_join_single_partition_threshold_rows", SHARED_JOIN_ROWS)
             // These would carry a query's expressions past the barrier in `confine`.
             .set_bool("datafusion.optimizer.enable_dynamic_filter_pushdown", !confined);
         let mut state = SessionStateBuilder::new_with_default_features()

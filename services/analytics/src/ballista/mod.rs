@@ -8,6 +8,7 @@ mod processes;
 
 use std::any::Any;
 use std::sync::Arc;
+use std::task::Poll;
 
 use ballista_core::config::{BALLISTA_ADAPTIVE_PLANNER_ENABLED, BALLISTA_CLIENT_PULL};
 use ballista_core::execution_plans::DistributedQueryExec;
@@ -16,11 +17,10 @@ use ballista_core::serde::protobuf::CancelJobParams;
 use ballista_core::serde::protobuf::scheduler_grpc_client::SchedulerGrpcClient;
 use datafusion::common::tree_node::TreeNodeRecursion::{Continue, Stop};
 use datafusion::logical_expr::LogicalPlan;
-use datafusion::physical_plan::ExecutionPlan;
 use datafusion::prelude::SessionConfig;
 use datafusion_proto::protobuf::LogicalPlanNode;
-use futures::{StreamExt, stream};
-use layerguard_lake::{Session, Table};
+use futures::{StreamExt, TryStreamExt, future, stream};
+use layerguard_lake::{Rows, Session, Table};
 use tokio::runtime::Handle;
 use tonic::Status;
 use tonic::transport::Channel;
@@ -40,14 +40,14 @@ pub(crate) async fn run(session: Session, plan: LogicalPlan, scheduler_url: &str
         state.upgrade_for_ballista(scheduler_url.to_owned())
     });
     let rows = session.map_err(from_lake)?.run(plan).await.map_err(from_lake)?;
-    let job = RunningJob { plan: Some(rows.plan), scheduler };
-    let batches = stream::try_unfold((rows.batches, job), |(mut batches, mut job)| async move {
-        let batch = batches.next().await;
-        // Ballista gives neither a row nor an error before the whole job has ended.
-        job.plan = None;
-        Ok(batch.transpose().map_err(from_lake)?.map(|batch| (batch, (batches, job))))
-    });
-    Ok(batches.boxed())
+    let mut job = Job { rows: Some(rows), scheduler };
+    // Ballista gives neither a row nor an error before the whole job has ended.
+    let first = job.rows.as_mut().expect("just set").batches.next().await;
+    let rest = job.rows.take().expect("just set").batches;
+    Ok(match first {
+        Some(first) => stream::iter([first]).chain(rest).map_err(from_lake).boxed(),
+        None => stream::empty().boxed(),
+    })
 }
 
 fn configure(config: SessionConfig) -> SessionConfig {
@@ -69,27 +69,32 @@ pub(crate) fn reads_the_lake(plan: &LogicalPlan) -> bool {
     matches!(search, Ok(Stop))
 }
 
-/// Cancels the job when its query is given up, which Ballista's own client does not.
-struct RunningJob {
-    plan: Option<Arc<dyn ExecutionPlan>>,
+/// Cancels the job if it is dropped with its rows, which Ballista's own client does not.
+struct Job {
+    rows: Option<Rows>,
     scheduler: SchedulerGrpcClient<Channel>,
 }
 
-impl RunningJob {
-    fn id(&self) -> Option<String> {
-        let plan: &dyn Any = self.plan.as_deref()?;
-        Some(plan.downcast_ref::<DistributedQueryExec<LogicalPlanNode>>()?.job_id()?.to_string())
+impl Drop for Job {
+    fn drop(&mut self) {
+        if let (Some(rows), Ok(runtime)) = (self.rows.take(), Handle::try_current()) {
+            runtime.spawn(cancel(rows, self.scheduler.clone()));
+        }
     }
 }
 
-impl Drop for RunningJob {
-    fn drop(&mut self) {
-        let (Some(job_id), Ok(runtime)) = (self.id(), Handle::try_current()) else { return };
-        let mut scheduler = self.scheduler.clone();
-        runtime.spawn(async move {
-            if let Err(error) = scheduler.cancel_job(CancelJobParams { job_id }).await {
-                tracing::warn!(%error, "cannot cancel a Ballista job");
-            }
-        });
+async fn cancel(mut rows: Rows, mut scheduler: SchedulerGrpcClient<Channel>) {
+    let plan: &(dyn Any + Send + Sync) = rows.plan.as_ref();
+    let Some(query) = plan.downcast_ref::<DistributedQueryExec<LogicalPlanNode>>() else { return };
+    // The scheduler's reply with the job's id may still be on its way.
+    let job_id = future::poll_fn(|context| match (rows.batches.poll_next_unpin(context), query.job_id()) {
+        (Poll::Ready(_), _) => Poll::Ready(None),
+        (Poll::Pending, None) => Poll::Pending,
+        (Poll::Pending, Some(id)) => Poll::Ready(Some(id.to_string())),
+    });
+    if let Some(job_id) = job_id.await
+        && let Err(error) = scheduler.cancel_job(CancelJobParams { job_id }).await
+    {
+        tracing::warn!(%error, "cannot cancel a Ballista job");
     }
 }
