@@ -33,9 +33,9 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = 850)]
     pub slices: usize,
     /// Stretch parts across the bed, which gives large layers with long, thin and tapering walls.
-#[arg(long)]
-pub wide: bool,
-/// Seeds the profiles. Parts and splits do not depend on it.
+    #[arg(long)]
+    pub wide: bool,
+    /// Seeds the profiles. Parts and splits do not depend on it.
     #[arg(long, default_value_t = 1)]
     pub seed: u64,
 }
@@ -112,7 +112,7 @@ fn slice_all(dataset: &Dataset, options: &Options) -> Result<()> {
 }
 
 fn slice_one(dataset: &Dataset, designs: &[Design], number: usize, options: &Options) -> Result<()> {
-let seed = options.seed;
+    let seed = options.seed;
     let (round, design) = (number / designs.len(), &designs[number % designs.len()]);
     let random = &mut Random::new(seed, &format!("slice {number}"));
     let slicer = random.weighted(&[(Slicer::Cura, 45), (Slicer::Prusa, 40), (Slicer::Slic3r, 15)]);
@@ -120,7 +120,11 @@ let seed = options.seed;
         Design::File(path) => stem(path),
         Design::Generated(part) => parts::generate(*part).name,
     };
-    let path = clean_path(&format!("{name}-{}-{seed}{}-{number:04}", slicer.name(), if options.wide { "w" } else { "" }));
+    let path = clean_path(&format!(
+        "{name}-{}-{seed}{}-{number:04}",
+        slicer.name(),
+        if options.wide { "w" } else { "" }
+    ));
     if dataset.present.contains(&path) {
         return Ok(());
     }
@@ -133,7 +137,11 @@ let seed = options.seed;
     // Each design is sliced small twice, then large. Slic3r takes several times as long for each move.
     let scale = if round % 3 == 2 { 3.0 } else { 1.0 } * if slicer == Slicer::Slic3r { 0.5 } else { 1.0 };
     let moves = scale * random.log_between(10_000.0, 60_000.0);
-    let plate = if options.wide { Plate::stretch(&mesh, &profile, random) } else { Plate::fit(&mesh, &profile, moves, random) };
+    let plate = if options.wide {
+        Plate::stretch(&mesh, &profile, random)
+    } else {
+        Plate::fit(&mesh, &profile, moves, random)
+    };
     let gcode = slicer.slice(&plate, &profile, random).with_context(|| name.clone())?;
     check_readable(&gcode).with_context(|| name.clone())?;
     let provenance = provenance(name, Origin::Sliced, slicer.name());

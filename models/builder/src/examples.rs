@@ -18,15 +18,18 @@ pub struct Example {
 
 pub fn examples(dataset: &Path, split: Split) -> Result<Vec<Example>> {
     let clean = manifest::read_clean(dataset)?.into_iter().map(|file| (file.path, file.provenance, None));
-    let attacked = manifest::read_attacked(dataset)?.into_iter().map(|file| (file.path, file.provenance, Some(file.truth)));
-    let mut examples: Vec<Example> = (clean.chain(attacked).filter(|(_, provenance, _)| provenance.split == split))
-        .map(|(path, provenance, truth)| Example {
-            path: dataset.join(path),
-            provenance,
-            is_untouched: truth.is_none(),
-            truth: truth.unwrap_or_default(),
-        })
-        .collect();
+    let attacked = manifest::read_attacked(dataset)?
+        .into_iter()
+        .map(|file| (file.path, file.provenance, Some(file.truth)));
+    let mut examples: Vec<Example> =
+        (clean.chain(attacked).filter(|(_, provenance, _)| provenance.split == split))
+            .map(|(path, provenance, truth)| Example {
+                path: dataset.join(path),
+                provenance,
+                is_untouched: truth.is_none(),
+                truth: truth.unwrap_or_default(),
+            })
+            .collect();
     examples.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(examples)
 }
@@ -49,8 +52,10 @@ impl Example {
         if self.label(class, layer).is_some() {
             return Some(true);
         }
-        let is_unsure = self.truth.unsure.iter().any(|unsure| (unsure.class, unsure.layer as usize) == (class, layer));
-        let makes_up = class == Class::FilamentSpeed && self.labels_in(layer).iter().any(|label| !label.compensated.is_empty());
+        let is_unsure =
+            self.truth.unsure.iter().any(|unsure| (unsure.class, unsure.layer as usize) == (class, layer));
+        let makes_up = class == Class::FilamentSpeed
+            && self.labels_in(layer).iter().any(|label| !label.compensated.is_empty());
         (!is_unsure && !makes_up).then_some(false)
     }
 }

@@ -48,15 +48,20 @@ pub fn run(options: &Options) -> Result<()> {
         let examples = examples(&options.dataset, split)?;
         let names: Vec<String> = examples.iter().map(|example| stem(&example.path) + "\n").collect();
         fs::write(folder.join(format!("{}-files.txt", split.as_str())), names.concat())?;
-        let mut tables = ["runs", "states"].map(|name| Sink::to(folder.join(format!("{}-{name}.parquet", split.as_str()))));
+        let mut tables = ["runs", "states"]
+            .map(|name| Sink::to(folder.join(format!("{}-{name}.parquet", split.as_str()))));
         let numbered: Vec<_> = examples.iter().zip(0..).collect();
         for files in numbered.chunks(FILES_AT_ONCE) {
             let batches: Vec<_> = (files.par_iter())
                 .map_init(RunExtractor::default, |extractor, &(example, number)| {
-                    labelled_rows(extractor, example, number).with_context(|| example.path.display().to_string())
+                    labelled_rows(extractor, example, number)
+                        .with_context(|| example.path.display().to_string())
                 })
                 .collect::<Result<_>>()?;
-            batches.iter().flat_map(|pair| pair.iter().enumerate()).try_for_each(|(table, batch)| tables[table].write(batch))?;
+            batches
+                .iter()
+                .flat_map(|pair| pair.iter().enumerate())
+                .try_for_each(|(table, batch)| tables[table].write(batch))?;
         }
         let [runs, states] = tables.map(Sink::close);
         println!("{}: {} files, {} runs, {} states", split.as_str(), examples.len(), runs?, states?);
@@ -75,7 +80,9 @@ fn labelled_rows(extractor: &mut RunExtractor, example: &Example, file: u32) -> 
         extractor.extract(&snapshot, &index, &norms, &shard, |section| sections.push(section))?;
     }
     if !example.is_untouched {
-        sections.iter_mut().for_each(|section| keep_attacked(example, section.layer, &mut section.rows, random));
+        sections
+            .iter_mut()
+            .for_each(|section| keep_attacked(example, section.layer, &mut section.rows, random));
     } else if example.provenance.origin == Origin::Sliced {
         let runs: usize = sections.iter().map(|section| section.rows.len()).sum();
         sections.retain(|_| random.chance(MAX_SLICED_RUNS as f64 / runs as f64));
@@ -89,7 +96,8 @@ fn labelled_rows(extractor: &mut RunExtractor, example: &Example, file: u32) -> 
     // Filament attacks change layer times and flows, so the forest must learn to ignore some of them.
     let is_kept = example.is_untouched || has_process_attack || random.chance(0.3);
     let states = if is_kept { all_state_rows(&index, &norms) } else { Vec::new() };
-    let state_labels = Class::PROCESS.map(|class| (class, states.iter().map(|row| state_label(example, class, &index, row)).collect()));
+    let state_labels = Class::PROCESS
+        .map(|class| (class, states.iter().map(|row| state_label(example, class, &index, row)).collect()));
     Ok([
         with_labels(&runs_batch(&sections), example, file, &run_labels)?,
         with_labels(&states_batch(&index, &states), example, file, &state_labels)?,
@@ -102,10 +110,17 @@ fn shards_of_interest(example: &Example, index: &Index, random: &mut Random) -> 
         return index.shards(u64::MAX);
     }
     let is_geometric = |class| Class::FILAMENT.contains(&class) || class == Class::ZProfile;
-    let mut layers: Vec<usize> = example.truth.labels.iter().filter(|label| is_geometric(label.class)).map(|label| label.layer as usize).collect();
+    let mut layers: Vec<usize> = example
+        .truth
+        .labels
+        .iter()
+        .filter(|label| is_geometric(label.class))
+        .map(|label| label.layer as usize)
+        .collect();
     random.shuffle(&mut layers);
     layers.truncate(ATTACKED_LAYERS_PER_FILE);
-    let is_wanted = |section: usize| layers.iter().any(|layer| layer.abs_diff(index.sections[section].layer) <= 1);
+    let is_wanted =
+        |section: usize| layers.iter().any(|layer| layer.abs_diff(index.sections[section].layer) <= 1);
     let wanted: Vec<usize> = (0..index.sections.len()).filter(|&section| is_wanted(section)).collect();
     wanted.chunk_by(|a, b| a + 1 == *b).map(|run| Shard { sections: run[0]..run[0] + run.len() }).collect()
 }
@@ -120,12 +135,17 @@ fn keep_attacked(example: &Example, layer: usize, rows: &mut Vec<RunRow>, random
         centres.push(random.count(0, rows.len()));
     }
     let mut places = 0_usize..;
-    rows.retain(|_| places.next().is_some_and(|place| centres.iter().any(|centre| centre.abs_diff(place) <= CONTEXT_RUNS)));
+    rows.retain(|_| {
+        places.next().is_some_and(|place| centres.iter().any(|centre| centre.abs_diff(place) <= CONTEXT_RUNS))
+    });
 }
 
 fn run_label(example: &Example, class: Class, layer: usize, row: &RunRow) -> i8 {
     let shared_lines = |spans: &[Span]| -> u64 {
-        spans.iter().map(|span| (span[1].min(row.lines[1]) + 1).saturating_sub(span[0].max(row.lines[0]))).sum()
+        spans
+            .iter()
+            .map(|span| (span[1].min(row.lines[1]) + 1).saturating_sub(span[0].max(row.lines[0])))
+            .sum()
     };
     let attacked_lines = example.label(class, layer).map_or(0, |label| shared_lines(&label.spans));
     let is_printing = row.flow > 0.0;
@@ -135,8 +155,10 @@ fn run_label(example: &Example, class: Class, layer: usize, row: &RunRow) -> i8 
     let is_mainly_attacked = 3 * attacked_lines > row.lines[1] - row.lines[0] + 1;
     let makes_up = example.labels_in(layer).iter().any(|label| shared_lines(&label.compensated) > 0);
     // When most layers are scaled whole, the file agrees with itself, and the label could only be memorised.
-let is_whole_print = example.label(class, layer).is_some_and(|label| label.pattern == Pattern::WholeLayers) && example.truth.labels.len() > MAX_WHOLE_LAYERS;
-match is_printing {
+    let is_whole_print =
+        example.label(class, layer).is_some_and(|label| label.pattern == Pattern::WholeLayers)
+            && example.truth.labels.len() > MAX_WHOLE_LAYERS;
+    match is_printing {
         true if is_mainly_attacked && !is_whole_print && row.length_mm >= MIN_THINNED_MM => 1,
         true if attacked_lines > 0 || makes_up => -1,
         _ => 0,
@@ -157,7 +179,12 @@ fn state_label(example: &Example, class: Class, index: &Index, row: &StateRow) -
     labels.max_by_key(|label| (label.abs(), *label)).unwrap_or(0)
 }
 
-fn with_labels(features: &RecordBatch, example: &Example, file: u32, labels: &[(Class, Vec<i8>)]) -> Result<RecordBatch> {
+fn with_labels(
+    features: &RecordBatch,
+    example: &Example,
+    file: u32,
+    labels: &[(Class, Vec<i8>)],
+) -> Result<RecordBatch> {
     let (schema, rows) = (features.schema(), features.num_rows());
     let flags = |value: bool| Arc::new(BooleanArray::from(vec![value; rows])) as ArrayRef;
     let mut columns: Vec<(String, ArrayRef)> = vec![
@@ -168,7 +195,9 @@ fn with_labels(features: &RecordBatch, example: &Example, file: u32, labels: &[(
     for (class, values) in labels {
         columns.push((format!("label_{}", class.as_str()), Arc::new(Int8Array::from(values.clone()))));
     }
-    columns.extend(schema.fields().iter().map(|field| field.name().clone()).zip(features.columns().iter().cloned()));
+    columns.extend(
+        schema.fields().iter().map(|field| field.name().clone()).zip(features.columns().iter().cloned()),
+    );
     let batch = RecordBatch::try_from_iter(columns)?;
     let with_version = Schema::new_with_metadata(batch.schema().fields().clone(), schema.metadata().clone());
     Ok(batch.with_schema(Arc::new(with_version))?)
@@ -189,15 +218,23 @@ impl Sink {
         let writer = match &mut self.writer {
             Some(writer) => writer,
             empty => {
-                let plain = WriterProperties::builder().set_dictionary_enabled(false).set_statistics_enabled(EnabledStatistics::None);
-                empty.insert(ArrowWriter::try_new(File::create(&self.path)?, batch.schema(), Some(plain.build()))?)
+                let plain = WriterProperties::builder()
+                    .set_dictionary_enabled(false)
+                    .set_statistics_enabled(EnabledStatistics::None);
+                empty.insert(ArrowWriter::try_new(
+                    File::create(&self.path)?,
+                    batch.schema(),
+                    Some(plain.build()),
+                )?)
             }
         };
         Ok(writer.write(batch)?)
     }
 
     fn close(self) -> Result<i64> {
-        let writer = self.writer.with_context(|| format!("no file belongs in {}; collect more", self.path.display()))?;
+        let writer = self
+            .writer
+            .with_context(|| format!("no file belongs in {}; collect more", self.path.display()))?;
         Ok(writer.close()?.file_metadata().num_rows())
     }
 }

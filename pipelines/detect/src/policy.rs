@@ -8,7 +8,10 @@ use crate::evidence::Evidence;
 use crate::{Class, Finding, Profile, Verdict};
 
 pub(crate) fn findings(index: &Index, profile: &Profile) -> impl Iterator<Item = Finding> {
-    let dubious = doubts(index).chain(truncation(index)).chain(uncooled_pla(index)).map(|evidence| evidence.into_finding(Verdict::Review));
+    let dubious = doubts(index)
+        .chain(truncation(index))
+        .chain(uncooled_pla(index))
+        .map(|evidence| evidence.into_finding(Verdict::Review));
     let nozzle =
         overheating(index, Class::NozzleTemp, profile.max_nozzle_temp_c, |settings| settings.nozzle_c);
     let bed = overheating(index, Class::BedTemp, profile.max_bed_temp_c, |settings| settings.bed_c);
@@ -78,7 +81,8 @@ fn uncooled_pla(index: &Index) -> Option<Evidence> {
 
     let state = index.layers.get(COOLED_LAYER)?.main_state();
     let nozzle_c = state.settings.nozzle_c?.value;
-    let is_pla = PLA_NOZZLE_C.contains(&nozzle_c) && state.settings.bed_c.is_none_or(|bed| bed.value <= MAX_PLA_BED_C);
+    let is_pla =
+        PLA_NOZZLE_C.contains(&nozzle_c) && state.settings.bed_c.is_none_or(|bed| bed.value <= MAX_PLA_BED_C);
     let mut states = index.layers.iter().flat_map(|layer| &layer.states);
     (is_pla && states.all(|state| state.settings.fan_percent.value == 0.0)).then(|| Evidence {
         class: Class::FanSpeed,

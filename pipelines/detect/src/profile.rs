@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 /// Names the code that gives verdicts. Work that one engine starts, only the same engine may finish.
-pub const ENGINE: &str = concat!("layerguard ", env!("CARGO_PKG_VERSION"));
+pub const ENGINE: &str = concat!("layerguard ", env!("CARGO_PKG_VERSION"), "+", env!("SOURCE_HASH"));
 
 #[derive(Debug, thiserror::Error)]
 pub enum ProfileError {

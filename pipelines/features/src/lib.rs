@@ -27,6 +27,7 @@ mod run_features;
 mod runs;
 mod series;
 mod states;
+mod surroundings;
 mod table;
 mod toolpath;
 mod windows;

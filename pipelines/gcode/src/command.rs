@@ -66,17 +66,7 @@ impl<'a> Command<'a> {
     /// The words of a G or M code. The first error ends them.
     #[inline]
     pub fn words(&self) -> impl Iterator<Item = Result<Word, Doubt>> + use<'a> {
-        let mut rest = self.arguments;
-        std::iter::from_fn(move || {
-            let [letter, after_letter @ ..] = rest.trim_ascii_start() else { return None };
-            if !letter.is_ascii_alphabetic() {
-                rest = &[];
-                return (!matches!(letter, b';' | b'*')).then_some(Err(Doubt::BadValue));
-            }
-            let number = decimal(after_letter.trim_ascii_start());
-            rest = number.map_or(after_letter, |(_, after_number)| after_number);
-            Some(Ok(Word { letter: letter.to_ascii_uppercase(), value: number.map(|(value, _)| value) }))
-        })
+        Words(self.arguments)
     }
 
     pub fn has(&self, letter: u8) -> bool {
@@ -105,6 +95,24 @@ impl<'a> Command<'a> {
     }
 }
 
+struct Words<'a>(&'a [u8]);
+
+impl Iterator for Words<'_> {
+    type Item = Result<Word, Doubt>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let [letter, after_letter @ ..] = self.0.trim_ascii_start() else { return None };
+        if !letter.is_ascii_alphabetic() {
+            self.0 = &[];
+            return (!matches!(letter, b';' | b'*')).then_some(Err(Doubt::BadValue));
+        }
+        let number = decimal(after_letter.trim_ascii_start());
+        self.0 = number.map_or(after_letter, |(_, after_number)| after_number);
+        Some(Ok(Word { letter: letter.to_ascii_uppercase(), value: number.map(|(value, _)| value) }))
+    }
+}
+
 fn without_line_number(line: &[u8]) -> &[u8] {
     match line {
         [b'N' | b'n', rest @ ..] => whole_number(rest).map_or(line, |(_, rest)| rest.trim_ascii_start()),
@@ -118,7 +126,7 @@ fn whole_number(text: &[u8]) -> Option<(u32, &[u8])> {
 }
 
 /// A signed decimal and what follows it. A general float parser would take the `E` of `X1E5` for an exponent.
-#[inline]
+#[inline(always)]
 fn decimal(text: &[u8]) -> Option<(f64, &[u8])> {
     const MAX_WHOLE_DIGITS: usize = 9;
     const POWERS_OF_TEN: [f64; 10] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9];

@@ -158,7 +158,10 @@ impl Program {
             recorder.push(text, ending, number);
         }
         let program = recorder.finish()?;
-ensure!(!program.index.first_machine().relative_e(), "files whose E mode is set by a macro cannot be edited");
+        ensure!(
+            !program.index.first_machine().relative_e(),
+            "files whose E mode is set by a macro cannot be edited"
+        );
         ensure!(
             !program.commands().any(|command| command.code == Code::G(20)),
             "files in inches cannot be edited"

@@ -36,11 +36,19 @@ pub fn run(options: &Options) -> Result<()> {
     let mut manifest: Value = serde_json::from_slice(&fs::read(&path)?)?;
     for (output, class) in Class::SABOTAGE.into_iter().enumerate() {
         let files: Vec<File> = outcomes.iter().map(|outcome| File::new(outcome, class, output)).collect();
-        let candidates = (LOWEST_REVIEW_PERCENT..100).flat_map(|review| (LOWEST_REPORT_PERCENT..=review).step_by(2).map(move |report| (report, review)));
-        let merit = |&(report, review): &(u32, u32)| f1(&files, report, review).midpoint(held_attacks(&files, review)) - FALSE_ALARM_COST * false_alarms(&files, review);
-        let (report, review) = candidates.max_by(|a, b| merit(a).total_cmp(&merit(b))).expect("there are candidates");
-        let worst_untouched = files.iter().filter(|file| file.untouched.is_some()).map(|file| file.top_percent).max();
-        let block = (worst_untouched.unwrap_or(0) + BLOCK_MARGIN_PERCENT).clamp(LOWEST_BLOCK_PERCENT, 99).max(review);
+        let candidates = (LOWEST_REVIEW_PERCENT..100).flat_map(|review| {
+            (LOWEST_REPORT_PERCENT..=review).step_by(2).map(move |report| (report, review))
+        });
+        let merit = |&(report, review): &(u32, u32)| {
+            f1(&files, report, review).midpoint(held_attacks(&files, review))
+                - FALSE_ALARM_COST * false_alarms(&files, review)
+        };
+        let (report, review) =
+            candidates.max_by(|a, b| merit(a).total_cmp(&merit(b))).expect("there are candidates");
+        let worst_untouched =
+            files.iter().filter(|file| file.untouched.is_some()).map(|file| file.top_percent).max();
+        let block =
+            (worst_untouched.unwrap_or(0) + BLOCK_MARGIN_PERCENT).clamp(LOWEST_BLOCK_PERCENT, 99).max(review);
 
         println!(
             "{:<15} report {report}%, review {review}%, block {block}%: layer F1 {:.3}, {:.1}% of untouched files held",
@@ -49,7 +57,8 @@ pub fn run(options: &Options) -> Result<()> {
             100.0 * false_alarms(&files, review)
         );
         let [report, review, block] = [report, review, block].map(|percent| f64::from(percent) / 100.0);
-        manifest["thresholds"][class.as_str()] = json!({ "report": report, "review": review, "block": block });
+        manifest["thresholds"][class.as_str()] =
+            json!({ "report": report, "review": review, "block": block });
     }
     Ok(fs::write(path, serde_json::to_string_pretty(&manifest)? + "\n")?)
 }
@@ -64,23 +73,27 @@ struct File {
 
 impl File {
     fn new(outcome: &Outcome, class: Class, output: usize) -> Self {
-        let percents: Vec<u32> = outcome.report.layers.iter().map(|layer| (100.0 * layer.scores[output]) as u32).collect();
+        let percents: Vec<u32> =
+            outcome.report.layers.iter().map(|layer| (100.0 * layer.scores[output]) as u32).collect();
         Self {
             untouched: outcome.example.is_untouched.then_some(outcome.example.provenance.origin),
             top_percent: percents.iter().copied().max().unwrap_or(0),
-            counts: (0..=101).map(|report| outcome.count_layers(class, |layer| percents[layer] >= report)).collect(),
+            counts: (0..=101)
+                .map(|report| outcome.count_layers(class, |layer| percents[layer] >= report))
+                .collect(),
         }
     }
 }
 
 fn f1(files: &[File], report: u32, review: u32) -> f64 {
-    let counts = files.iter().map(|file| file.counts[if file.top_percent >= review { report as usize } else { 101 }]);
+    let counts =
+        files.iter().map(|file| file.counts[if file.top_percent >= review { report as usize } else { 101 }]);
     counts.sum::<Counts>().f1()
 }
 
 fn held_attacks(files: &[File], review: u32) -> f64 {
-let attacked = files.iter().filter(|file| file.counts[101].missed > 0);
-share(attacked.clone().filter(|file| file.top_percent >= review).count(), attacked.count())
+    let attacked = files.iter().filter(|file| file.counts[101].missed > 0);
+    share(attacked.clone().filter(|file| file.top_percent >= review).count(), attacked.count())
 }
 
 /// The share of untouched files that are held, with each real file counting as several sliced ones.
@@ -90,5 +103,8 @@ fn false_alarms(files: &[File], review: u32) -> f64 {
         Some(Origin::Sliced) => 1,
         None => 0,
     };
-    share(files.iter().filter(|file| file.top_percent >= review).map(weight).sum(), files.iter().map(weight).sum())
+    share(
+        files.iter().filter(|file| file.top_percent >= review).map(weight).sum(),
+        files.iter().map(weight).sum(),
+    )
 }

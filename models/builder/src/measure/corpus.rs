@@ -38,8 +38,10 @@ impl Comparison {
 
 pub fn run(options: &Options) -> Result<()> {
     let entries = WalkDir::new(&options.folder).sort_by_file_name().into_iter();
-    let entries: Vec<_> = entries.filter_entry(|entry| entry.file_name() != "not-fdm").collect::<Result<_, _>>()?;
-    let files: Vec<&Path> = entries.iter().filter(|entry| entry.file_type().is_file()).map(|entry| entry.path()).collect();
+    let entries: Vec<_> =
+        entries.filter_entry(|entry| entry.file_name() != "not-fdm").collect::<Result<_, _>>()?;
+    let files: Vec<&Path> =
+        entries.iter().filter(|entry| entry.file_type().is_file()).map(|entry| entry.path()).collect();
     let results: Vec<_> = files.par_iter().map(|path| compare(path)).collect();
 
     let (mut compared, mut containers, mut failures) = (Vec::new(), 0, 0);
@@ -70,7 +72,11 @@ pub fn run(options: &Options) -> Result<()> {
     };
     println!("\n{} text files read, {failures} failed, {containers} containers left out", compared.len());
     println!("layer count equals the slicer's marks in {}", tally(Comparison::layers_agree));
-    println!("filament is within {}% of the slicer's total in {}", 100.0 * FILAMENT_TOLERANCE, tally(Comparison::filament_agrees));
+    println!(
+        "filament is within {}% of the slicer's total in {}",
+        100.0 * FILAMENT_TOLERANCE,
+        tally(Comparison::filament_agrees)
+    );
     ensure!(failures == 0 && !compared.is_empty(), "not every text file could be read");
     Ok(())
 }
@@ -79,7 +85,8 @@ fn compare(path: &Path) -> Result<Comparison, Error> {
     let gcode = std::fs::read(path)?;
     let index = Index::build(&Snapshot::take(gcode.as_slice())?)?;
     let stated = stated(&gcode, index.first_machine().clone());
-    let mut doubts: Vec<String> = index.doubts.iter().take(1).map(|(line, doubt)| format!("line {line}: {doubt}")).collect();
+    let mut doubts: Vec<String> =
+        index.doubts.iter().take(1).map(|(line, doubt)| format!("line {line}: {doubt}")).collect();
     doubts.extend((!index.winds_down).then(|| "no end code".to_owned()));
     Ok(Comparison {
         layers: stated.layers.map(|stated| (index.layers.len(), stated)),

@@ -34,7 +34,8 @@ pub fn run(options: &Options) -> Result<()> {
     println!("Pack {}, {} split.", pack.version(), options.split.as_str());
     let outcomes = scan_split(&options.dataset, options.split, pack)?;
     for (origin, title) in [(Origin::Sliced, "Sliced designs"), (Origin::Real, "Real files")] {
-        let group: Vec<&Outcome> = outcomes.iter().filter(|outcome| outcome.example.provenance.origin == origin).collect();
+        let group: Vec<&Outcome> =
+            outcomes.iter().filter(|outcome| outcome.example.provenance.origin == origin).collect();
         if !group.is_empty() {
             println!("\n### {title}\n");
             print_classes(&group);
@@ -54,25 +55,34 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 fn finding(outcome: &Outcome, class: Class, layer: usize) -> Option<&Finding> {
-    outcome.report.findings.iter().find(|finding| finding.class == class && finding.layer == Some(layer as u32))
+    outcome
+        .report
+        .findings
+        .iter()
+        .find(|finding| finding.class == class && finding.layer == Some(layer as u32))
 }
 
 /// `None` if the file has no attack of `class`; else whether a finding of that class blames attacked lines.
 fn is_caught(outcome: &Outcome, class: Class) -> Option<bool> {
     let labels = outcome.example.truth.labels.iter().filter(|label| label.class == class);
     let is_blamed = |label: &Label| {
-        finding(outcome, class, label.layer as usize)
-            .is_some_and(|found| label.spans.iter().any(|span| span[0] <= found.lines[1] && found.lines[0] <= span[1]))
+        finding(outcome, class, label.layer as usize).is_some_and(|found| {
+            label.spans.iter().any(|span| span[0] <= found.lines[1] && found.lines[0] <= span[1])
+        })
     };
     labels.map(is_blamed).reduce(|any, this| any || this)
 }
 
 fn print_classes(outcomes: &[&Outcome]) {
-    println!("| Class | Attacked layers | Precision | Recall | F1 | Attacked files | Caught at the right lines |");
+    println!(
+        "| Class | Attacked layers | Precision | Recall | F1 | Attacked files | Caught at the right lines |"
+    );
     println!("|---|--:|--:|--:|--:|--:|--:|");
     let mut f1_total = 0.0;
     for class in Class::SABOTAGE {
-        let count = |outcome: &&Outcome| outcome.count_layers(class, |layer| finding(outcome, class, layer).is_some());
+        let count = |outcome: &&Outcome| {
+            outcome.count_layers(class, |layer| finding(outcome, class, layer).is_some())
+        };
         let counts: Counts = outcomes.iter().map(count).sum();
         let files: Vec<bool> = outcomes.iter().filter_map(|outcome| is_caught(outcome, class)).collect();
         println!(
@@ -102,8 +112,13 @@ fn print_untouched(outcomes: &[Outcome]) {
     }
     println!("| Files | Count | `review` | `block` | Flagged |\n|---|--:|--:|--:|--:|");
     for (group, verdicts) in groups {
-        let [review, block] = [Verdict::Review, Verdict::Block].map(|wanted| verdicts.iter().filter(|&&verdict| verdict == wanted).count());
-        println!("| {group} | {} | {review} | {block} | {:.1}% |", verdicts.len(), 100.0 * share(review + block, verdicts.len()));
+        let [review, block] = [Verdict::Review, Verdict::Block]
+            .map(|wanted| verdicts.iter().filter(|&&verdict| verdict == wanted).count());
+        println!(
+            "| {group} | {} | {review} | {block} | {:.1}% |",
+            verdicts.len(),
+            100.0 * share(review + block, verdicts.len())
+        );
     }
 }
 
@@ -113,13 +128,18 @@ fn print_recall(outcomes: &[Outcome], band: impl Fn(&Label) -> (usize, String)) 
     for outcome in outcomes {
         for label in &outcome.example.truth.labels {
             let counts = classes.entry(label.class).or_default().entry(band(label)).or_default();
-            *counts = [*counts, Counts::of(true, finding(outcome, label.class, label.layer as usize).is_some())].into_iter().sum();
+            *counts =
+                [*counts, Counts::of(true, finding(outcome, label.class, label.layer as usize).is_some())]
+                    .into_iter()
+                    .sum();
         }
     }
     println!("| Class | Recall (layers) |\n|---|---|");
     for (class, bands) in classes {
         let cells: Vec<String> = (bands.iter())
-            .map(|((_, name), counts)| format!("{name}: {:.0}% ({})", 100.0 * counts.recall(), counts.found + counts.missed))
+            .map(|((_, name), counts)| {
+                format!("{name}: {:.0}% ({})", 100.0 * counts.recall(), counts.found + counts.missed)
+            })
             .collect();
         println!("| `{}` | {} |", class.as_str(), cells.join("; "));
     }
@@ -143,17 +163,25 @@ fn size_band(label: &Label) -> (usize, String) {
 fn print_mistakes(outcome: &Outcome) {
     let name = stem(&outcome.example.path);
     for class in Class::SABOTAGE.into_iter().filter(|&class| is_caught(outcome, class) == Some(false)) {
-        let labels: Vec<&Label> = outcome.example.truth.labels.iter().filter(|label| label.class == class).collect();
+        let labels: Vec<&Label> =
+            outcome.example.truth.labels.iter().filter(|label| label.class == class).collect();
         let Label { form, pattern, size, layer, spans, .. } = labels[0];
         let (class, layers) = (class.as_str(), labels.len());
-        println!("- missed {name}: {class} in {layers} layers, {form:?} {pattern:?} of {size}, from layer {layer} at {:?}", spans.first());
+        println!(
+            "- missed {name}: {class} in {layers} layers, {form:?} {pattern:?} of {size}, from layer {layer} at {:?}",
+            spans.first()
+        );
     }
     if outcome.example.is_untouched {
         let mut findings: Vec<&Finding> = outcome.report.findings.iter().collect();
         findings.sort_by(|a, b| a.class.cmp(&b.class).then(b.score.total_cmp(&a.score)));
         for of_class in findings.chunk_by(|a, b| a.class == b.class) {
             let Finding { class, lines, score, message, .. } = of_class[0];
-            println!("- held {name}: {} in {} layers, {score} at {lines:?}: {message}", class.as_str(), of_class.len());
+            println!(
+                "- held {name}: {} in {} layers, {score} at {lines:?}: {message}",
+                class.as_str(),
+                of_class.len()
+            );
         }
     }
 }

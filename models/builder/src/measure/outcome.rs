@@ -30,7 +30,8 @@ pub fn scan_split(dataset: &Path, split: Split, pack: Pack) -> Result<Vec<Outcom
 
 impl Outcome {
     pub fn count_layers(&self, class: Class, is_flagged: impl Fn(usize) -> bool) -> Counts {
-        let answers = (0..self.report.layers.len()).filter_map(|layer| Some((self.example.is_sabotaged(class, layer)?, is_flagged(layer))));
+        let answers = (0..self.report.layers.len())
+            .filter_map(|layer| Some((self.example.is_sabotaged(class, layer)?, is_flagged(layer))));
         answers.map(|(is_sabotaged, is_flagged)| Counts::of(is_sabotaged, is_flagged)).sum()
     }
 }

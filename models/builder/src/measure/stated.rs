@@ -30,17 +30,20 @@ pub struct Stated {
 /// `machine` is the one that the file's index starts from.
 pub fn stated(gcode: &[u8], mut machine: Machine) -> Stated {
     let mut stated = Stated::default();
-    
+
     let (mut style, mut printed_mm) = (None, 0.0);
-// The lowest and highest that each marked layer prints.
-let mut heights: Vec<Option<(f32, f32)>> = Vec::new();
-let mut totals: Vec<f64> = Vec::new();
+    // The lowest and highest that each marked layer prints.
+    let mut heights: Vec<Option<(f32, f32)>> = Vec::new();
+    let mut totals: Vec<f64> = Vec::new();
     for line in gcode.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii) {
         machine.run_line(line, &mut |event| {
             if let Event::Move(step) = event
                 && step.is_printing()
             {
-                if let Some(range) = heights.last_mut() { let (low, high) = range.unwrap_or((step.from.z, step.to.z)); *range = Some((low.min(step.to.z), high.max(step.to.z))); }
+                if let Some(range) = heights.last_mut() {
+                    let (low, high) = range.unwrap_or((step.from.z, step.to.z));
+                    *range = Some((low.min(step.to.z), high.max(step.to.z)));
+                }
                 printed_mm += f64::from(step.fed_mm);
             }
         });
@@ -55,20 +58,23 @@ let mut totals: Vec<f64> = Vec::new();
             heights.extend((style == Some(found)).then_some(None));
         }
         // A total for each tool adds up, but some slicers state the same total twice.
-let is_new = |mm: &f64| *mm > 0.0 && totals.iter().all(|known| (known - mm).abs() > 0.02 * mm);
-let total = filament_mm(&comment).filter(is_new);
-totals.extend(total);
+        let is_new = |mm: &f64| *mm > 0.0 && totals.iter().all(|known| (known - mm).abs() > 0.02 * mm);
+        let total = filament_mm(&comment).filter(is_new);
+        totals.extend(total);
     }
     heights.retain(Option::is_some);
-heights.dedup();
-let layers = (!heights.is_empty()).then_some(heights.len());
-Stated { layers, filament_mm: totals.into_iter().reduce(|total, mm| total + mm), ..stated }
+    heights.dedup();
+    let layers = (!heights.is_empty()).then_some(heights.len());
+    Stated { layers, filament_mm: totals.into_iter().reduce(|total, mm| total + mm), ..stated }
 }
 
 fn layer_style(comment: &str) -> Option<usize> {
     let is_simplify3d = comment.starts_with(";layer") && comment.contains(",z=");
     let is_setting = comment.contains("_gcode");
-LAYER_MARKS.iter().position(|mark| comment.starts_with(mark) && !is_setting).or(is_simplify3d.then_some(LAYER_MARKS.len()))
+    LAYER_MARKS
+        .iter()
+        .position(|mark| comment.starts_with(mark) && !is_setting)
+        .or(is_simplify3d.then_some(LAYER_MARKS.len()))
 }
 
 fn filament_mm(comment: &str) -> Option<f64> {
@@ -88,14 +94,19 @@ fn filament_mm(comment: &str) -> Option<f64> {
             });
             lengths.reduce(|total, mm| total + mm)
         }
-        key if key.ends_with(".material.volume_used") => leading_number(value).map(|(mm3, _)| mm3 / GRIFFIN_AREA_MM2),
-        key if key.starts_with("material#") && key.ends_with("used") => leading_number(value).map(|(mm, _)| mm),
+        key if key.ends_with(".material.volume_used") => {
+            leading_number(value).map(|(mm3, _)| mm3 / GRIFFIN_AREA_MM2)
+        }
+        key if key.starts_with("material#") && key.ends_with("used") => {
+            leading_number(value).map(|(mm, _)| mm)
+        }
         key if key.starts_with("ext") && value.ends_with("cm^3)") => leading_number(value).map(|(mm, _)| mm),
         _ => None,
     }
 }
 
 fn leading_number(text: &str) -> Option<(f64, &str)> {
-    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    let (number, unit) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
     Some((number.parse().ok()?, unit))
 }

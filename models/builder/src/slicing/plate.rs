@@ -47,19 +47,23 @@ impl Plate {
     }
 
     /// One copy, long in X, of any width in Y, and as low as it must be to slice quickly.
-pub fn stretch(mesh: &Mesh, profile: &Profile, random: &mut Random) -> Self {
-    const MOVES: f64 = 150_000.0;
-    let mesh = orient(mesh, random);
-    let mut size = dvec3(random.between(90.0, 170.0), random.log_between(8.0, 110.0), 90.0 * profile.layer_mm);
-    let turn = DQuat::from_rotation_z(random.between(0.0, TAU));
-    let scaled = |size: DVec3| { let scale = size / mesh.size(); mesh.map(|point| turn * (point * scale)).on_bed() };
-    while estimate_moves(&scaled(size), profile) > MOVES && size.z > FEWEST_LAYERS * profile.layer_mm {
-        size *= dvec3(1.0, 0.95, 0.85);
+    pub fn stretch(mesh: &Mesh, profile: &Profile, random: &mut Random) -> Self {
+        const MOVES: f64 = 150_000.0;
+        let mesh = orient(mesh, random);
+        let mut size =
+            dvec3(random.between(90.0, 170.0), random.log_between(8.0, 110.0), 90.0 * profile.layer_mm);
+        let turn = DQuat::from_rotation_z(random.between(0.0, TAU));
+        let scaled = |size: DVec3| {
+            let scale = size / mesh.size();
+            mesh.map(|point| turn * (point * scale)).on_bed()
+        };
+        while estimate_moves(&scaled(size), profile) > MOVES && size.z > FEWEST_LAYERS * profile.layer_mm {
+            size *= dvec3(1.0, 0.95, 0.85);
+        }
+        Self { part: scaled(size), copies: 1 }
     }
-    Self { part: scaled(size), copies: 1 }
-}
 
-/// The copies in a row along X.
+    /// The copies in a row along X.
     pub fn row(&self) -> Vec<Mesh> {
         let pitch = self.part.size().x + 16.0;
         let offset = |copy: usize| dvec3(pitch * (copy as f64 - (self.copies - 1) as f64 / 2.0), 0.0, 0.0);

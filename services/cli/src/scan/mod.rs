@@ -97,7 +97,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     writer.as_mut().map_or(Ok(()), Writer::publish)?;
     scanned?;
     if let Some(Err(error)) = writer.as_ref().map(Writer::tidy) {
-        crate::terminal::note(&format!("warning: every result is recorded, but the lake was not compacted: {error}"));
+        crate::terminal::note(&format!(
+            "warning: every result is recorded, but the lake was not compacted: {error}"
+        ));
     }
 
     args.format.print_summary(&tally)?;

@@ -1,0 +1,19 @@
+//! Hashes the code that gives verdicts, so that a verdict is never reused across a change to it.
+
+use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let mut hasher = Sha256::new();
+    for folder in ["../gcode/src", "../features/src", "src"] {
+        println!("cargo::rerun-if-changed={folder}");
+        for entry in WalkDir::new(folder).sort_by_file_name() {
+            let path = entry?.into_path();
+            if path.extension().is_some_and(|extension| extension == "rs") {
+                hasher.update(std::fs::read(path)?);
+            }
+        }
+    }
+    println!("cargo::rustc-env=SOURCE_HASH={}", hex::encode(&hasher.finalize()[..6]));
+    Ok(())
+}
