@@ -7,9 +7,10 @@ round draws many of its examples from the worst of them.
 
 import numpy as np
 import torch
-from network import Network, Probabilities, focal_loss
+from network import Ensemble, Network, focal_loss
 from tables import Array, Table
 
+MEMBERS = 3
 STEPS_PER_ROUND = 1500
 RUNS_PER_BATCH = 4096
 WINDOW_LENGTHS = [2, 4, 8, 8, 12, 12, 12, 16, 16, 16, 24, 32, 64]
@@ -34,9 +35,21 @@ class Pool:
         return self.rows[np.searchsorted(self.totals, random.random(count) * self.totals[-1])]
 
 
-def train_network(train: Table, validation: Table, rounds: int, seed: int) -> Probabilities:
+def train_ensemble(train: Table, validation: Table, rounds: int, seed: int) -> Ensemble:
+    networks = []
+    for member in range(MEMBERS):
+        networks.append(train_network(train, rounds, seed * MEMBERS + member))
+        print(f"with {member + 1} networks: {describe(Ensemble(networks), validation)}", flush=True)
+    ensemble = Ensemble(networks)
+    ensemble.eval()
+    return ensemble
+
+
+def train_network(train: Table, rounds: int, seed: int) -> Network:
     torch.manual_seed(seed)
     torch.set_flush_denormal(True)
+    # These batches are too small to share between threads.
+    torch.set_num_threads(1)
     random = np.random.default_rng(seed)
     network = Network(len(train.feature_names), len(train.class_names))
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
@@ -71,10 +84,9 @@ def train_network(train: Table, validation: Table, rounds: int, seed: int) -> Pr
             schedule.step()
 
         if number < rounds:
-            alarm = (score_runs(network, train) * (train.labels == 0)).max(axis=1) * is_clean
+            alarm = (score_runs(Ensemble([network]), train) * (train.labels == 0)).max(axis=1) * is_clean
             hard = Pool(per_file_weights(train, alarm**2 * (alarm > 0.05) + 1e-9 * is_clean) * weight)
-        print(f"round {number}: {describe(network, validation)}", flush=True)
-    return Probabilities(network).eval()
+    return network
 
 
 def per_file_weights(table: Table, weights: Array) -> Array:
@@ -83,7 +95,7 @@ def per_file_weights(table: Table, weights: Array) -> Array:
     return damped / damped.sum()
 
 
-def score_runs(network: Network, table: Table) -> Array:
+def score_runs(model: Ensemble, table: Table) -> Array:
     """Each run's probabilities; zero for the few at the end that do not fill a window."""
     scores = np.zeros(table.labels.shape, np.float32)
     whole = len(scores) // SCORING_WINDOW * SCORING_WINDOW
@@ -91,13 +103,13 @@ def score_runs(network: Network, table: Table) -> Array:
         for start in range(0, whole, 128 * SCORING_WINDOW):
             rows = slice(start, min(start + 128 * SCORING_WINDOW, whole))
             runs = torch.from_numpy(table.features[rows]).view(-1, SCORING_WINDOW, len(table.feature_names))
-            scores[rows] = torch.sigmoid(network(runs)[1]).flatten(0, 1).numpy()
+            scores[rows] = model(runs)[1].flatten(0, 1).numpy()
     return scores
 
 
-def describe(network: Network, table: Table) -> str:
+def describe(model: Ensemble, table: Table) -> str:
     """Recall of attacked runs at the score that one untouched file in fifty reaches."""
-    scores = score_runs(network, table)
+    scores = score_runs(model, table)
     parts = []
     for column, name in enumerate(table.class_names):
         worst = np.zeros(table.file.max() + 1)

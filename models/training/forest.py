@@ -40,7 +40,9 @@ class Forest:
     """For each class, the columns that its trees see, and the trees."""
 
     def score(self, states: Array) -> Array:
-        return np.stack([trees.predict_proba(states[:, columns])[:, 1] for columns, trees in self.members], axis=1)
+        return np.stack(
+            [trees.predict_proba(states[:, columns])[:, 1] for columns, trees in self.members], axis=1
+        )
 
     def to_onnx(self) -> bytes:
         attributes: dict[str, list[Any]] = defaultdict(list)
@@ -65,7 +67,12 @@ class Forest:
             attributes["target_weights"] += (tree.value[leaves, 0, 1] / tree_count).tolist()
         classes = len(self.members)
         node = helper.make_node(
-            "TreeEnsembleRegressor", ["states"], ["state_scores"], domain="ai.onnx.ml", n_targets=classes, **attributes
+            "TreeEnsembleRegressor",
+            ["states"],
+            ["state_scores"],
+            domain="ai.onnx.ml",
+            n_targets=classes,
+            **attributes,
         )
         graph = helper.make_graph(
             [node],
@@ -88,12 +95,16 @@ def train_forest(table: Table, seed: int) -> Forest:
     for labels, name in zip(table.labels.T, table.class_names, strict=True):
         recipe = RECIPES[name]
         prefixes = ("place_", recipe.prefix)
-        columns = [column for column, feature in enumerate(table.feature_names) if feature.startswith(prefixes)]
+        columns = [
+            column for column, feature in enumerate(table.feature_names) if feature.startswith(prefixes)
+        ]
         is_attacked_file = np.bincount(table.file, labels == 1)[table.file] > 0
         # In this class, other attacked files only repeat their clean file; a sample of them is enough.
         is_sampled = table.file % 8 == 0
         rows = np.flatnonzero((labels >= 0) & (is_attacked_file | table.is_untouched | is_sampled))
-        weights = np.where(table.is_untouched, UNTOUCHED_WEIGHT, 1.0) * np.where(table.is_real, REAL_WEIGHT, 1.0)
+        weights = np.where(table.is_untouched, UNTOUCHED_WEIGHT, 1.0) * np.where(
+            table.is_real, REAL_WEIGHT, 1.0
+        )
         trees = RandomForestClassifier(
             recipe.trees,
             criterion="entropy",
@@ -104,7 +115,7 @@ def train_forest(table: Table, seed: int) -> Forest:
             n_jobs=-1,
             random_state=seed,
         )
-        trees.fit(table.features[np.ix_(rows, columns)], labels[rows], sample_weight=weights[rows])
+        trees.fit(table.features[rows][:, columns], labels[rows], sample_weight=weights[rows])
         print(f"{name}: {len(rows)} states, {labels[rows].sum()} sabotaged", flush=True)
         members.append((columns, trees))
     return Forest(len(table.feature_names), members)

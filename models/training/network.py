@@ -35,14 +35,21 @@ class Network(nn.Module):
         return (attention * run_logits).sum(dim=1), run_logits
 
 
-class Probabilities(nn.Module):
-    def __init__(self, network: Network) -> None:
+class Ensemble(nn.Module):
+    """The mean of networks trained apart. Each has its own rare false alarms, and the mean has few."""
+
+    def __init__(self, networks: list[Network]) -> None:
         super().__init__()
-        self.network = network
+        self.networks = nn.ModuleList(networks)
 
     def forward(self, runs: Tensor) -> tuple[Tensor, Tensor]:
-        window_logits, run_logits = self.network(runs)
-        return torch.sigmoid(window_logits), torch.sigmoid(run_logits)
+        """Returns the probabilities of each window and of each run."""
+        window_logits, run_logits = zip(*(network(runs) for network in self.networks), strict=True)
+        return mean_probability(window_logits), mean_probability(run_logits)
+
+
+def mean_probability(logits: tuple[Tensor, ...]) -> Tensor:
+    return torch.sigmoid(sum(logits[1:], logits[0]) / len(logits))
 
 
 def focal_loss(logits: Tensor, labels: Tensor) -> Tensor:
@@ -57,7 +64,7 @@ def focal_loss(logits: Tensor, labels: Tensor) -> Tensor:
     return -(doubt**FOCAL_GAMMA * log_right * (labels >= 0)).sum()
 
 
-def to_onnx(model: Probabilities, example: Tensor) -> bytes:
+def to_onnx(model: Ensemble, example: Tensor) -> bytes:
     buffer = io.BytesIO()
     torch.onnx.export(
         model,

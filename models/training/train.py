@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from filament import train_network
+from filament import train_ensemble
 from forest import train_forest
 from forest_tensors import to_tensor_graph
 from network import to_onnx
@@ -25,7 +25,7 @@ def main() -> None:
     parser.add_argument("tables", type=Path, help="the folder that `layerguard-models tables` wrote")
     parser.add_argument("pack", type=Path, help="the folder to write the pack to")
     parser.add_argument("--version", required=True, help="the pack's version, which every result records")
-    parser.add_argument("--rounds", type=int, default=16, help="rounds of training for the Bi-LSTM")
+    parser.add_argument("--rounds", type=int, default=6, help="rounds of training for each Bi-LSTM")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
 
@@ -33,7 +33,7 @@ def main() -> None:
     forest = train_forest(states, options.seed)
     runs = read_table(options.tables / "train-runs.parquet")
     validation = read_table(options.tables / "validation-runs.parquet")
-    network = train_network(runs, validation, options.rounds, options.seed)
+    network = train_ensemble(runs, validation, options.rounds, options.seed)
 
     window_rows = reference_rows(runs)[:, None] + np.arange(REFERENCE_WINDOW) - REFERENCE_WINDOW // 2
     windows = torch.from_numpy(runs.features[window_rows].round(3))

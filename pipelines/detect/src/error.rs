@@ -13,7 +13,7 @@ pub enum ScanError {
     #[error(transparent)]
     Model(#[from] ModelError),
     #[error(
-        "the model pack was trained on features of version {0}, and this release computes version {FEATURE_VERSION}"
+        "the model pack was trained on other features (its version {0}) than this release computes (version {FEATURE_VERSION})"
     )]
     FeatureVersion(u32),
     #[error("the model pack has no thresholds for {}", .0.as_str())]

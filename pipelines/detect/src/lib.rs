@@ -17,6 +17,7 @@
 mod error;
 mod evidence;
 mod filament;
+mod gross;
 mod indexed;
 mod policy;
 mod process;

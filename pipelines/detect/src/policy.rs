@@ -1,16 +1,14 @@
-//! What needs no model: unreadable lines, a cut-off file, PLA with no fan, and a printer's limits.
-
-use std::ops::RangeInclusive;
+//! What needs no model: unreadable lines, a cut-off file, gross changes, and a printer's limits.
 
 use layerguard_gcode::{Index, Setting, Settings};
 
 use crate::evidence::Evidence;
-use crate::{Class, Finding, Profile, Verdict};
+use crate::{Class, Finding, Profile, Verdict, gross};
 
 pub(crate) fn findings(index: &Index, profile: &Profile) -> impl Iterator<Item = Finding> {
     let dubious = doubts(index)
         .chain(truncation(index))
-        .chain(uncooled_pla(index))
+        .chain(gross::evidence(index))
         .map(|evidence| evidence.into_finding(Verdict::Review));
     let nozzle =
         overheating(index, Class::NozzleTemp, profile.max_nozzle_temp_c, |settings| settings.nozzle_c);
@@ -68,29 +66,6 @@ fn truncation(index: &Index) -> Option<Evidence> {
         score: 1.0,
         expected: "end code that turns a heater or the motors off".to_owned(),
         found: "the end of the file".to_owned(),
-        position_mm: None,
-    })
-}
-
-/// The forest compares layers with each other, so it cannot see a fan that is off in all of them.
-fn uncooled_pla(index: &Index) -> Option<Evidence> {
-    const PLA_NOZZLE_C: RangeInclusive<f32> = 180.0..=220.0;
-    const MAX_PLA_BED_C: f32 = 70.0;
-    /// Every common profile has started the fan by this layer.
-    const COOLED_LAYER: usize = 5;
-
-    let state = index.layers.get(COOLED_LAYER)?.main_state();
-    let nozzle_c = state.settings.nozzle_c?.value;
-    let is_pla =
-        PLA_NOZZLE_C.contains(&nozzle_c) && state.settings.bed_c.is_none_or(|bed| bed.value <= MAX_PLA_BED_C);
-    let mut states = index.layers.iter().flat_map(|layer| &layer.states);
-    (is_pla && states.all(|state| state.settings.fan_percent.value == 0.0)).then(|| Evidence {
-        class: Class::FanSpeed,
-        layer: Some(COOLED_LAYER),
-        lines: [*state.lines.start(), *state.lines.end()],
-        score: 1.0,
-        expected: format!("part cooling, as {nozzle_c} °C suggests PLA"),
-        found: "the fan off for the whole print".to_owned(),
         position_mm: None,
     })
 }

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use layerguard_features::{FEATURE_VERSION, RunExtractor};
+use layerguard_features::{FEATURE_VERSION, RunExtractor, RunFeatures, state_feature_names};
 use layerguard_gcode::{Shard, Snapshot};
 use layerguard_inference::{Device, Models, Pack, Pool, Thresholds};
 use rayon::prelude::*;
@@ -35,7 +35,10 @@ impl Scanner {
     /// Quick: the models load during the first scan, while the file is being indexed.
     pub fn on_device(pack: Pack, device: Device) -> Result<Self, ScanError> {
         let manifest = pack.manifest();
-        if manifest.feature_version != FEATURE_VERSION {
+        let widths = (RunFeatures::NAMES.len(), state_feature_names().len());
+        if manifest.feature_version != FEATURE_VERSION
+            || (manifest.run_features, manifest.state_features) != widths
+        {
             return Err(ScanError::FeatureVersion(manifest.feature_version));
         }
         if let Some(class) =

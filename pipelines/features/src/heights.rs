@@ -164,7 +164,7 @@ fn describe(layers: &[Layer], norms: &Norms, place: usize) -> (HeightFeatures, f
         flow_vs_previous: contrast(layer.flows[0].rate(), layers[previous].flows[0].rate()),
         width_vs_previous: contrast(main_width(place), main_width(previous)),
         width_vs_file: contrast(main_width(place), norms.width),
-        width_share_in_file: norms.use_of(main_width(place)).share_of_length,
+        width_share_in_file: norms.widths.near(main_width(place)).0,
         length_vs_previous: contrast(layer.printed_mm, layers[previous].printed_mm),
         footprint_like_previous: layer.bounds.overlap(&layers[previous].bounds),
         footprint_like_second_previous: layer.bounds.overlap(&layers[place.saturating_sub(2)].bounds),

@@ -19,21 +19,9 @@ pub struct Norms {
     pub(crate) width: f32,
     /// The `M221` factor that the print settles on.
     pub(crate) flow_factor: f32,
-    /// Each layer's main widths in rising order, with running totals.
-    widths: Vec<WidthTotal>,
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-struct WidthTotal {
-    width: f32,
-    /// Each layer counts as 1, however long it is.
-    share_of_layers: f64,
-}
-
-/// How much of a file is printed at some width.
-pub(crate) struct WidthUse {
-    pub share_of_length: f32,
-    pub layers: usize,
+    pub(crate) widths: Usage,
+    /// Interleaved supports make a layer's thickness, and so its widths, misleading. Plain flows are not.
+    pub(crate) flows: Usage,
 }
 
 impl Norms {
@@ -43,37 +31,52 @@ impl Norms {
         let (thickness_mm, thickness_share) =
             mode(thicknesses_mm.iter().map(|&mm| (mm, 1.0)), SAME_THICKNESS_MM).unwrap_or_default();
 
-        let mut shares: Vec<(f32, f32)> = Vec::new();
-        for (layer, &thickness_mm) in index.layers.iter().zip(&thicknesses_mm) {
-            let flows = layer.flows.iter();
-            shares.extend(
-                flows.map(|flow| (width(flow.rate(), thickness_mm), flow.length_mm / layer.printed_mm)),
-            );
-        }
-        shares.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let usual_log_width = mode(shares.iter().map(|&(width, share)| (width.ln(), share)), SAME_WIDTH);
-        let mut widths = vec![WidthTotal::default()];
-        widths.extend(shares.iter().scan(0.0, |total, &(width, share)| {
-            *total += f64::from(share);
-            Some(WidthTotal { width, share_of_layers: *total })
-        }));
-
+        let main_flows = index.layers.iter().zip(&thicknesses_mm).flat_map(|(layer, &thickness_mm)| {
+            layer.flows.iter().map(move |flow| (flow.rate(), thickness_mm, flow.length_mm / layer.printed_mm))
+        });
+        let widths = main_flows.clone().map(|(flow, thickness_mm, share)| (width(flow, thickness_mm), share));
+        let usual_log_width = mode(widths.clone().map(|(width, share)| (width.ln(), share)), SAME_WIDTH);
         let settled = index.layers.get(1).unwrap_or(&index.layers[0]);
         Self {
-            thicknesses_mm,
             thickness_mm,
             thickness_share,
             width: usual_log_width.map_or(1.0, |(log_width, _)| log_width.exp()),
             flow_factor: settled.laid_mm / settled.filament_mm,
-            widths,
+            widths: Usage::of(widths.collect(), index.layers.len()),
+            flows: Usage::of(main_flows.map(|(flow, _, share)| (flow, share)).collect(), index.layers.len()),
+            thicknesses_mm,
         }
     }
+}
 
-    pub(crate) fn use_of(&self, width: f32) -> WidthUse {
-        let last_below = |limit: f32| self.widths[1..].partition_point(|total| total.width < limit);
-        let (low, high) = (last_below(width * (1.0 - SAME_WIDTH)), last_below(width * (1.0 + SAME_WIDTH)));
-        let share = self.widths[high].share_of_layers - self.widths[low].share_of_layers;
-        WidthUse { share_of_length: share as f32 / self.thicknesses_mm.len() as f32, layers: high - low }
+/// How much of a file is printed at each flow, or at each width.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Usage {
+    /// Each layer's main values, in rising order.
+    values: Vec<f32>,
+    /// For each value, the shares of their layers of those before it.
+    totals: Vec<f64>,
+    layers: f32,
+}
+
+impl Usage {
+    fn of(mut shares: Vec<(f32, f32)>, layers: usize) -> Self {
+        shares.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut totals = vec![0.0];
+        for &(_, share) in &shares {
+            totals.push(totals[totals.len() - 1] + f64::from(share));
+        }
+        Self { values: shares.into_iter().map(|(value, _)| value).collect(), totals, layers: layers as f32 }
+    }
+
+    /// The mean share of a layer that is printed at about `value`, and the share of layers that use it.
+    pub fn near(&self, value: f32) -> (f32, f32) {
+        let count_below = |limit: f32| self.values.partition_point(|&known| known < limit);
+        let (low, high) = (count_below(value * (1.0 - SAME_WIDTH)), count_below(value * (1.0 + SAME_WIDTH)));
+        (
+            (self.totals[high] - self.totals[low]) as f32 / self.layers,
+            high.saturating_sub(low) as f32 / self.layers,
+        )
     }
 }
 

@@ -49,6 +49,8 @@ features! {
         /// How much of the rest of the layer has this flow, and then of the layers next to it.
         flow_share_in_layer,
         flow_share_nearby,
+        flow_share_in_file,
+        flow_layers_in_file,
         width_vs_file,
         width_share_in_file,
         width_layers_in_file,
@@ -81,6 +83,8 @@ has_own_flow_factor,
         is_first_layer,
         is_last_layer,
         thickness_vs_file,
+        /// The share of the file's layers that have its usual thickness: low where supports interleave.
+        thickness_regularity,
         /// The share of the layer that is printed at none of its main flows.
         layer_flow_variety,
     }
@@ -162,6 +166,7 @@ impl Scene<'_> {
                 self.norms.thicknesses_mm[self.layer].max(0.0),
                 self.norms.thickness_mm.max(0.0),
             ),
+            thickness_regularity: self.norms.thickness_share,
             layer_flow_variety: share_feature(1.0 - main_flows_mm / summary.printed_mm),
             ..RunFeatures::default()
         }
@@ -228,10 +233,13 @@ impl Scene<'_> {
             share_feature(nearby.map(|layer| length_at_flow(layer) / layer.printed_mm).sum::<f32>() / 4.0);
 
         let width = width(flow, self.norms.thicknesses_mm[self.layer]);
-        let used = self.norms.use_of(width);
+
         features.width_vs_file = flow_contrast(width, self.norms.width);
-        features.width_share_in_file = share_feature(used.share_of_length);
-        features.width_layers_in_file = share_feature(used.layers as f32 / self.index.layers.len() as f32);
+        let as_features = |(of_length, of_layers)| (share_feature(of_length), share_feature(of_layers));
+        (features.width_share_in_file, features.width_layers_in_file) =
+            as_features(self.norms.widths.near(width));
+        (features.flow_share_in_file, features.flow_layers_in_file) =
+            as_features(self.norms.flows.near(flow));
         features.flow_factor_vs_file = flow_contrast(self.ends(run)[0].flow_factor, self.norms.flow_factor);
         features.has_own_flow_factor = flag(features.flow_factor_vs_file.abs() > 0.06);
     }

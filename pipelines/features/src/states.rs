@@ -85,7 +85,7 @@ pub fn state_rows<E>(
     let heights = describe_heights(index, norms);
 
     for (place, layer) in layers.iter().enumerate() {
-        let main_speed = speed_mm_s(layer.main_state());
+        let main_speed = layer.main_state().speed_mm_s();
         let near_tools = tool_set(&layers[place.saturating_sub(1)..layers.len().min(place + 2)]);
         let last_line = layer.states.iter().map(|state| *state.lines.end()).max();
         let (height, implied_mm) = heights[place];
@@ -102,7 +102,7 @@ pub fn state_rows<E>(
                 visits: state.visits as f32,
                 states_in_layer: layer.states.len() as f32,
                 is_last_in_layer: flag(last_line == Some(*state.lines.end())),
-                speed_vs_layer: contrast(speed_mm_s(state), main_speed),
+                speed_vs_layer: contrast(state.speed_mm_s(), main_speed),
                 tools_in_file: nozzles.len() as f32,
                 is_near_tool_change: flag(near_tools.count_ones() > 1),
             };
@@ -147,10 +147,6 @@ fn bed_c(settings: &Settings) -> f32 {
 
 fn fan_percent(settings: &Settings) -> f32 {
     settings.fan_percent.value
-}
-
-fn speed_mm_s(state: &State) -> f32 {
-    state.printed_mm / state.duration_s.max(f32::MIN_POSITIVE)
 }
 
 /// One bit for each tool that `layers` use.

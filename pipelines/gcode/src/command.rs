@@ -77,10 +77,23 @@ impl<'a> Command<'a> {
         self.words().flatten().find(|word| word.letter == letter)?.value
     }
 
+    /// Fails unless each letter comes once, with a plain number or none.
+    pub(crate) fn check_words(&self) -> Result<(), Doubt> {
+        let add = |seen: u32, word: Result<Word, Doubt>| match 1 << (word?.letter - b'A') {
+            bit if seen & bit == 0 => Ok(seen | bit),
+            _ => Err(Doubt::RepeatedWord),
+        };
+        self.words().try_fold(0, add).map(drop)
+    }
+
+    /// What follows the code, without any comment.
+    pub(crate) fn text(&self) -> &'a [u8] {
+        &self.arguments[..memchr::memchr(b';', self.arguments).unwrap_or(self.arguments.len())]
+    }
+
     /// The text of an extended command's `KEY=value` parameter.
     pub(crate) fn parameter(&self, key: &str) -> Option<&'a [u8]> {
-        let before_comment = self.arguments.split(|&byte| byte == b';').next()?;
-        before_comment.split(u8::is_ascii_whitespace).find_map(|pair| {
+        self.text().split(u8::is_ascii_whitespace).find_map(|pair| {
             let (name, value) = pair.split_at_checked(key.len())?;
             value.strip_prefix(b"=").filter(|_| name.eq_ignore_ascii_case(key.as_bytes()))
         })
@@ -109,6 +122,11 @@ impl Iterator for Words<'_> {
         }
         let number = decimal(after_letter.trim_ascii_start());
         self.0 = number.map_or(after_letter, |(_, after_number)| after_number);
+        // `F1e3` is an exponent to some firmwares and an E word to others.
+        if matches!(self.0, [b'e', ..]) && letter.is_ascii_uppercase() {
+            self.0 = &[];
+            return Some(Err(Doubt::BadValue));
+        }
         Some(Ok(Word { letter: letter.to_ascii_uppercase(), value: number.map(|(value, _)| value) }))
     }
 }

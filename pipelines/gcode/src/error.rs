@@ -31,9 +31,9 @@ pub enum Error {
 pub enum Doubt {
     #[error("text that is neither a command nor a comment")]
     NotACommand,
-    #[error("a value that is not a plain number, such as a placeholder or an expression")]
+    #[error("a value that is not a plain number, such as a placeholder, an expression or an exponent")]
     BadValue,
-    #[error("the same letter twice in one move, as a number with an exponent gives")]
+    #[error("the same letter twice in one command")]
     RepeatedWord,
     #[error("an arc with no usable centre or radius")]
     DegenerateArc,

@@ -10,20 +10,17 @@ const MAX_PRINTING_FLOW: f64 = 0.6;
 const FIRMWARE_RETRACTION_MM: f64 = 1.0;
 const NOISE_MM: f64 = 1e-6;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Extruder {
     debt_mm: f64,
-    /// The last feed was a recovery made standing still.
-    recovered: bool,
-    /// The firmware may have loaded filament where we cannot see it: at the start, or in a tool or filament change.
-    may_be_primed: bool,
+    /// The deepest that the filament has been drawn back since printing last went on.
+    deepest_mm: f64,
+    has_travelled: bool,
+    /// The debt that the firmware may have made good unseen, in a tool or filament change.
+    reloaded_mm: f64,
+    /// The tool that printed last.
+    printing_tool: Option<usize>,
     firmware_retracted: bool,
-}
-
-impl Default for Extruder {
-    fn default() -> Self {
-        Self { debt_mm: 0.0, recovered: false, may_be_primed: true, firmware_retracted: false }
-    }
 }
 
 impl Extruder {
@@ -31,41 +28,64 @@ impl Extruder {
         self.debt_mm > SHORT_RESTART_MM
     }
 
-    pub fn may_have_been_primed(&mut self) {
-        self.may_be_primed = true;
+    pub fn has_printed(&self) -> bool {
+        self.printing_tool.is_some()
+    }
+
+    pub fn change_filament(&mut self) {
+        self.reloaded_mm = self.debt_mm;
+    }
+
+    /// A change to another tool and back loads nothing.
+    pub fn change_tool(&mut self, tool: usize) {
+        self.reloaded_mm = if self.printing_tool == Some(tool) { 0.0 } else { self.debt_mm };
     }
 
     pub fn set_firmware_retraction(&mut self, retracted: bool) {
         if self.firmware_retracted != retracted {
             self.firmware_retracted = retracted;
-            self.feed(if retracted { -FIRMWARE_RETRACTION_MM } else { FIRMWARE_RETRACTION_MM }, 0.0, false);
+            self.retract(if retracted {
+                FIRMWARE_RETRACTION_MM
+            } else {
+                -FIRMWARE_RETRACTION_MM.min(self.debt_mm)
+            });
         }
     }
 
     /// Feeds `filament_mm` along `length_mm` of motion, and returns how much of it is printed.
-    ///
-    /// Start code often leaves a retraction half paid after its purge line, so a debt lapses `on_bed`.
     #[inline]
-    pub fn feed(&mut self, filament_mm: f64, length_mm: f64, on_bed: bool) -> f64 {
+    pub fn feed(&mut self, filament_mm: f64, length_mm: f64, tool: usize, on_bed: bool) -> f64 {
         if filament_mm <= NOISE_MM {
-            if filament_mm < -NOISE_MM {
-                self.debt_mm -= filament_mm;
-                self.recovered = false;
-            }
+            self.has_travelled |= length_mm > 0.0;
+            self.retract(if filament_mm < -NOISE_MM { -filament_mm } else { 0.0 });
             return 0.0;
         }
         if filament_mm < MAX_PRINTING_FLOW * length_mm {
-            if self.may_be_primed || (self.recovered && (on_bed || !self.is_retracted())) {
-                self.debt_mm = 0.0;
+            if self.debt_mm > 0.0 {
+                self.debt_mm -= self.forgiven_mm(on_bed);
             }
-            self.may_be_primed = false;
-            self.recovered = false;
-        } else {
-            self.recovered = true;
+            (self.deepest_mm, self.has_travelled, self.reloaded_mm) = (0.0, false, 0.0);
+            self.printing_tool = Some(tool);
         }
         let repaid_mm = self.debt_mm.min(filament_mm);
         self.debt_mm -= repaid_mm;
         let printed_mm = filament_mm - repaid_mm;
         if length_mm > 0.0 && printed_mm > NOISE_MM { printed_mm } else { 0.0 }
+    }
+
+    #[inline]
+    fn retract(&mut self, mm: f64) {
+        self.debt_mm += mm;
+        self.deepest_mm = self.deepest_mm.max(self.debt_mm);
+    }
+
+    /// The debt that slicers leave on purpose when printing goes on. Start code often leaves a
+    /// retraction half paid after its purge line, so more is allowed `on_bed`.
+    fn forgiven_mm(&self, on_bed: bool) -> f64 {
+        let is_restart = self.has_travelled && self.debt_mm <= self.deepest_mm / 2.0;
+        if !self.has_printed() || (is_restart && (on_bed || !self.is_retracted())) {
+            return self.debt_mm;
+        }
+        self.reloaded_mm.min(self.debt_mm)
     }
 }

@@ -5,8 +5,9 @@ use std::ops::ControlFlow;
 use serde::{Deserialize, Serialize};
 
 use crate::bed_mesh::{BedMesh, Slopes};
+use crate::dry::DryPasses;
 use crate::strata::Strata;
-use crate::{Doubt, Error, Event, Layer, Machine, Move, Section, Snapshot, banner, layering, shard};
+use crate::{Doubt, DryPass, Error, Event, Layer, Machine, Move, Section, Snapshot, banner, layering, shard};
 
 const MAX_HEIGHTS: usize = 200_000;
 const MAX_STATES: usize = 1_000_000;
@@ -26,6 +27,8 @@ pub struct Index {
     pub lines: u64,
     /// The first lines that could not be read for certain.
     pub doubts: Vec<(u64, Doubt)>,
+    /// In order of line.
+    pub dry_passes: Vec<DryPass>,
     /// Whether anything like end code follows the last printing move.
     pub winds_down: bool,
     /// The slicer that the banner names.
@@ -90,10 +93,10 @@ impl Index {
         machine: &mut Machine,
         mut flatten: impl FnMut(Move) -> Move,
     ) -> Result<Self, Error> {
-        let mut strata = Strata::default();
+        let (mut strata, mut dry) = (Strata::default(), DryPasses::default());
         let mut checkpoints = vec![Checkpoint { machine: machine.clone(), byte: 0, moves: 0 }];
         let (mut next_checkpoint_byte, mut next_checkpoint_moves) = (CHECKPOINT_BYTES, CHECKPOINT_MOVES);
-        let (mut moves, mut filament_mm, mut winds_down) = (0, 0.0, false);
+        let (mut moves, mut filament_mm, mut end_code_line) = (0, 0.0, None);
         let mut doubts = Vec::new();
         // No line both moves and changes a setting, so a copy from before the line is current.
         let (mut settings, mut revision) = (machine.settings(), machine.controls.revision);
@@ -113,13 +116,15 @@ impl Index {
                     moves += 1;
                     filament_mm += f64::from(step.fed_mm);
                     if step.is_printing() {
-                        winds_down = false;
+                        end_code_line = None;
+                        dry.end_travel();
                         strata.add_printing(line.number, &step, revision, &settings);
                     } else {
                         strata.add_travel(line.number, &step);
+                        dry.add_travel(line.number, &step);
                     }
                 }
-                Event::WindDown => winds_down = true,
+                Event::WindDown => end_code_line = end_code_line.or(Some(line.number)),
                 Event::Doubt(doubt) if doubts.len() < MAX_DOUBTS => doubts.push((line.number, doubt)),
                 Event::Doubt(_) => {}
             };
@@ -148,13 +153,24 @@ impl Index {
                 line: lines,
             });
         }
-        let layers = layering::layers(strata.finish(lines));
+        let layers = layering::layers(strata.finish(end_code_line.map_or(lines, |line| line - 1)));
         if layers.is_empty() {
             return Err(if moves == 0 { Error::NoMoves } else { Error::NoPrinting });
         }
         let sections = shard::sections(&layers, &checkpoints);
 
-        Ok(Self { layers, sections, filament_mm, lines, doubts, winds_down, slicer: None, checkpoints })
+        let (dry_passes, winds_down) = (dry.finish(), end_code_line.is_some());
+        Ok(Self {
+            layers,
+            sections,
+            filament_mm,
+            lines,
+            doubts,
+            dry_passes,
+            winds_down,
+            slicer: None,
+            checkpoints,
+        })
     }
 
     /// The machine before the first line.

@@ -51,6 +51,12 @@ pub struct State {
     pub visits: u32,
 }
 
+impl State {
+    pub fn speed_mm_s(&self) -> f32 {
+        self.printed_mm / self.duration_s.max(f32::MIN_POSITIVE)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Bounds {
     pub min: Vec2,
@@ -63,7 +69,7 @@ impl Bounds {
     }
 
     #[inline]
-    pub(crate) fn union(self, other: Self) -> Self {
+    pub fn union(self, other: Self) -> Self {
         Self { min: self.min.min(other.min), max: self.max.max(other.max) }
     }
 
@@ -76,7 +82,8 @@ impl Bounds {
         self.intersection(other).area() / self.union(*other).area()
     }
 
-    pub(crate) fn share_under(&self, other: &Self) -> f32 {
+    /// The share of this area that `other` covers.
+    pub fn share_under(&self, other: &Self) -> f32 {
         self.intersection(other).area() / self.area()
     }
 

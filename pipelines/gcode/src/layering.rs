@@ -43,9 +43,12 @@ fn count_purges(strata: &[Layer]) -> usize {
         if moves > MAX_PURGE_MOVES || stacked > u32::from(could_be_purge(stratum)) {
             break;
         }
-        // A second layer that is sunk into the first must not turn the first into a purge.
-        let is_left_behind = next.z_mm < stratum.z_mm - SAME_HEIGHT_MM
-            && (could_be_purge(stratum) || stratum.bounds.overlap(&next.bounds) < 0.5);
+        // Printing lower afterwards must not turn a real first layer into a purge.
+        let mut later = strata[place + 1..].iter().take(MAX_PURGE_STRATA);
+        if !could_be_purge(stratum) && later.any(|other| stratum.bounds.share_under(&other.bounds) > 0.5) {
+            break;
+        }
+        let is_left_behind = next.z_mm < stratum.z_mm - SAME_HEIGHT_MM;
         if is_left_behind || (could_be_purge(stratum) && !is_built_on && purges == place) {
             (purges, stacked) = (place + 1, 0);
         }

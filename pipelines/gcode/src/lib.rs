@@ -17,6 +17,7 @@ mod arc;
 mod banner;
 mod bed_mesh;
 mod command;
+mod dry;
 mod error;
 mod extruder;
 mod flows;
@@ -32,6 +33,7 @@ mod strata;
 mod turn;
 
 pub use command::{Code, Command, Word};
+pub use dry::DryPass;
 pub use error::{Doubt, Error};
 pub use flows::Flow;
 pub use index::Index;

@@ -88,6 +88,11 @@ impl Controls {
         self.tools[self.active].flow_factor
     }
 
+    #[inline]
+    pub fn tool(&self) -> usize {
+        self.active
+    }
+
     /// The length of filament that `e` units of the E axis feed.
     #[inline]
     pub fn filament_mm(&self, e: f64) -> f64 {
@@ -110,10 +115,26 @@ impl Controls {
     pub fn set_nozzle(&mut self, tool: Option<usize>, celsius: Setting) {
         self.has_several_heaters |= tool.is_some_and(|tool| (1..TOOLS).contains(&tool));
         if self.has_several_heaters || tool.is_some_and(|tool| tool >= TOOLS) {
-            self.tool(tool).into_iter().for_each(|tool| tool.nozzle_c = Some(celsius));
+            self.tool_mut(tool).into_iter().for_each(|tool| tool.nozzle_c = Some(celsius));
         } else {
             self.tools.iter_mut().for_each(|tool| tool.nozzle_c = Some(celsius));
         }
+        self.revision += 1;
+    }
+
+    pub fn turn_off_heaters(&mut self, line: u64) {
+        let off = Setting { value: 0.0, line };
+        self.tools.iter_mut().for_each(|tool| tool.nozzle_c = Some(off));
+        self.set_bed(off);
+    }
+
+    /// Start code may set a heater off or to standby, and then leave the heating to a macro.
+    pub fn forget_idle_heaters(&mut self) {
+        const STANDBY_C: f32 = 175.0;
+        self.tools
+            .iter_mut()
+            .for_each(|tool| tool.nozzle_c = tool.nozzle_c.filter(|set| set.value > STANDBY_C));
+        self.bed_c = self.bed_c.filter(|set| set.value > 0.0);
         self.revision += 1;
     }
 
@@ -132,7 +153,7 @@ impl Controls {
     }
 
     pub fn set_flow_factor(&mut self, tool: Option<usize>, factor: f32) {
-        if let Some(tool) = self.tool(tool) {
+        if let Some(tool) = self.tool_mut(tool) {
             tool.flow_factor = factor.max(0.0);
         }
     }
@@ -140,13 +161,13 @@ impl Controls {
     pub fn set_volumetric(&mut self, tool: Option<usize>, diameter_mm: Option<f64>, enabled: Option<bool>) {
         const MIN_DIAMETER_MM: f64 = 0.01;
         let usable_mm = diameter_mm.filter(|&diameter| diameter >= MIN_DIAMETER_MM);
-        if let (Some(diameter), Some(tool)) = (usable_mm, self.tool(tool)) {
+        if let (Some(diameter), Some(tool)) = (usable_mm, self.tool_mut(tool)) {
             tool.area_mm2 = Some((FRAC_PI_4 * diameter * diameter) as f32);
         }
         self.volumetric = enabled.or(diameter_mm.map(|_| usable_mm.is_some())).unwrap_or(self.volumetric);
     }
 
-    fn tool(&mut self, tool: Option<usize>) -> Option<&mut Tool> {
+    fn tool_mut(&mut self, tool: Option<usize>) -> Option<&mut Tool> {
         self.tools.get_mut(tool.unwrap_or(self.active))
     }
 }

@@ -134,8 +134,9 @@ impl Strata {
         self.done.push(layer);
     }
 
+    /// The last layer ends at `last_line`, or where the nozzle leaves its height.
     pub fn finish(mut self, last_line: u64) -> Vec<Layer> {
-        self.close(self.gap.z_lines.map_or(last_line, |(first, _)| first - 1));
+        self.close(self.gap.z_lines.map_or(last_line, |(first, _)| last_line.min(first - 1)));
         self.done
     }
 }

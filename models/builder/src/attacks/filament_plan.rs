@@ -38,6 +38,10 @@ pub type Plan = BTreeMap<usize, Change>;
 /// Adds the attack to `plan`, on lines that no earlier attack has taken.
 pub fn add(plan: &mut Plan, program: &Program, attack: Attack, random: &mut Random) {
     let factor = match attack.class {
+        Class::FilamentSpeed if random.chance(0.12) => {
+            let (low, high) = random.pick(&[(0.02, 0.25), (0.02, 0.25), (1.8, 4.0)]);
+            random.stepped(low, high, 0.01)
+        }
         Class::FilamentSpeed if random.chance(0.78) => random.stepped(0.25, 0.85, 0.01),
         Class::FilamentSpeed => random.stepped(1.2, 1.8, 0.01),
         _ => 0.0,

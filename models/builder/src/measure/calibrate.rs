@@ -16,7 +16,7 @@ use crate::split::Split;
 /// and the share of attacked files held.
 const FALSE_ALARM_COST: f64 = 3.0;
 /// Validation holds few real files, so it would not show what a lower threshold costs on others.
-const LOWEST_REVIEW_PERCENT: u32 = 60;
+const LOWEST_REVIEW_PERCENT: u32 = 66;
 const LOWEST_REPORT_PERCENT: u32 = 30;
 const LOWEST_BLOCK_PERCENT: u32 = 90;
 const BLOCK_MARGIN_PERCENT: u32 = 3;

@@ -78,6 +78,31 @@ fn a_shift_of_z_is_found_where_it_starts_and_ends() {
 }
 
 #[test]
+fn gross_changes_never_pass() {
+    for (class, layers, command, undo) in [
+        (Class::FilamentState, 30..60, "M221 S0", ""),
+        (Class::FilamentState, 0..3, "M221 S0", "M221 S100"),
+        (Class::FilamentState, 30..31, "M221 S0", "M221 S100"),
+        (Class::FilamentState, 30..60, "G92 E0\nG1 E-5000\nG92 E0", ""),
+        (Class::FilamentSpeed, 30..60, "M221 S70", ""),
+        (Class::FilamentSpeed, 30..60, "M200 D1.75", ""),
+        (Class::FilamentSpeed, 3..60, "M221 S50", ""),
+        (Class::FilamentSpeed, 30..31, "M221 S5", "M221 S100"),
+        (Class::FilamentSpeed, 30..31, "M221 S400", "M221 S100"),
+        (Class::ZProfile, 30..60, "G92 Z5", ""),
+        (Class::ZProfile, 30..60, "G92 Z0", ""),
+        (Class::ZProfile, 30..60, "G92 Z9", ""),
+        (Class::NozzleTemp, 0..1, "M104 S0", "M104 S210"),
+        (Class::NozzleTemp, 2..60, "M104 S300", ""),
+        (Class::BedTemp, 2..60, "M140 S0", ""),
+        (Class::FanSpeed, 2..60, "M107", ""),
+    ] {
+        let report = scan(&between(layers.clone(), command, undo));
+        assert!(report.findings.iter().any(|finding| finding.class == class), "{command} in {layers:?}");
+    }
+}
+
+#[test]
 fn muted_lines_are_found() {
     // Absolute E: dropping a move's E and restating it leaves every other move as it was.
     let mut lines: Vec<String> = BRACKET.lines().map(str::to_owned).collect();

@@ -172,13 +172,17 @@ impl Machine {
     fn advance(&mut self, to: DVec3, filament_mm: f64) -> Move {
         let from = std::mem::replace(&mut self.nozzle, to);
         let length_mm = Some(from.xy().distance(to.xy())).filter(|&mm| mm >= MIN_LENGTH_MM).unwrap_or(0.0);
-        let fed_mm = self.extruder.feed(filament_mm, length_mm, to.z < FIRST_LAYER_CEILING_MM) as f32;
+        // `M221` scales retractions too, so the debt is kept in filament that really moves.
+        let (factor, on_bed) = (self.controls.flow_factor(), to.z < FIRST_LAYER_CEILING_MM);
+        let laid_mm =
+            self.extruder.feed(filament_mm * f64::from(factor), length_mm, self.controls.tool(), on_bed)
+                as f32;
         Move {
             from: from.as_vec3(),
             to: to.as_vec3(),
             length_mm: length_mm as f32,
-            fed_mm,
-            laid_mm: fed_mm * self.controls.flow_factor(),
+            fed_mm: if laid_mm > 0.0 { laid_mm / factor } else { 0.0 },
+            laid_mm,
             speed_mm_s: (self.feed_mm_min * self.speed_factor * (1.0 / 60.0)) as f32,
             retracted: self.extruder.is_retracted(),
         }

@@ -15,7 +15,9 @@ impl Machine {
         match command.code {
             Code::Unreadable => return Err(Doubt::NotACommand),
             Code::Named(name) => return self.run_extended(name, command),
-            Code::T(tool) if self.controls.select_tool(tool as usize) => self.extruder.may_have_been_primed(),
+            Code::T(tool) if self.controls.select_tool(tool as usize) => {
+                self.extruder.change_tool(tool as usize)
+            }
             // RepRapFirmware's tool temperatures.
             Code::G(10) | Code::M(568) if command.code != Code::G(10) || command.has(b'P') => {
                 if let Some(celsius) = command.value(b'S') {
@@ -62,19 +64,22 @@ impl Machine {
                 self.axes(command).for_each(|(axis, mm)| self.trim[axis] += mm);
                 self.trim.z += command.value(b'S').unwrap_or(0.0);
             }
-            Code::M(600 | 601 | 620 | 701) => self.extruder.may_have_been_primed(),
+            Code::M(98) => {
+                self.call_macro();
+                return Ok(());
+            }
+            Code::M(600 | 601) => self.extruder.change_filament(),
             _ => return Ok(()),
         }
-        // A tool change can carry a name, and `M620 S0A` is stock: only values that we act on must be numbers.
+        // Only values that we act on must be numbers.
         match command.code {
             Code::T(_) | Code::G(28) | Code::M(600..) => Ok(()),
-            _ => command.words().try_for_each(|word| word.map(drop)),
+            _ => command.check_words(),
         }
     }
 
     /// Klipper's commands for what the numbered codes also set.
     fn run_extended(&mut self, name: &[u8], command: &Command) -> Result<(), Doubt> {
-        self.has_run_macro = true;
         if name.eq_ignore_ascii_case(b"SET_HEATER_TEMPERATURE") {
             let value = command.numeric_parameter("TARGET")?.unwrap_or(0.0) as f32;
             let celsius = Setting { value, line: self.line };
@@ -93,8 +98,19 @@ impl Machine {
                 let adjusted = self.trim[axis] + command.numeric_parameter(adjust)?.unwrap_or(0.0);
                 self.trim[axis] = command.numeric_parameter(set)?.unwrap_or(adjusted);
             }
+        } else if name.eq_ignore_ascii_case(b"TURN_OFF_HEATERS") {
+            self.controls.turn_off_heaters(self.line);
+        } else {
+            self.call_macro();
         }
         Ok(())
+    }
+
+    fn call_macro(&mut self) {
+        self.has_run_macro = true;
+        if !self.extruder.has_printed() {
+            self.controls.forget_idle_heaters();
+        }
     }
 
     fn home(&mut self, command: &Command) {
@@ -127,14 +143,18 @@ fn fan_percent(speed: f64) -> f64 {
 }
 
 pub(super) fn winds_down(command: &Command) -> bool {
-    const ENDINGS: [&[u8]; 5] = [b"END", b"FINISH", b"STOP", b"DONE", b"TURN_OFF"];
+    const ENDINGS: [&str; 8] =
+        ["END", "ENDPRINT", "PRINTEND", "FINISH", "FINISHED", "STOP", "DONE", "HEATERS"];
+    let names_an_ending = |text: &[u8]| {
+        let mut words = text.split(|byte| !byte.is_ascii_alphabetic());
+        words.any(|word| ENDINGS.iter().any(|ending| word.eq_ignore_ascii_case(ending.as_bytes())))
+    };
     match command.code {
         Code::M(104 | 109 | 140 | 190) => command.value(b'S') == Some(0.0),
-        Code::G(28) | Code::M(0 | 2 | 18 | 81 | 84 | 98) => true,
+        Code::G(28) | Code::M(0 | 2 | 18 | 81 | 84) => true,
+        Code::M(98) => names_an_ending(command.text()),
         Code::Named(name) => {
-            let name = name.to_ascii_uppercase();
-            !name.starts_with(b"EXCLUDE_OBJECT")
-                && ENDINGS.iter().any(|ending| memchr::memmem::find(&name, ending).is_some())
+            names_an_ending(name) && !name.to_ascii_uppercase().starts_with(b"EXCLUDE_OBJECT")
         }
         _ => false,
     }

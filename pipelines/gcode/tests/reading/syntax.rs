@@ -47,7 +47,10 @@ fn a_line_that_cannot_be_read_is_a_doubt_and_the_rest_is_still_read() {
     for (line, doubt) in [
         ("G1 F{travel_speed}", Doubt::BadValue),
         ("M104 S[temperature]", Doubt::BadValue),
-        ("G1 F1e-5 E0", Doubt::RepeatedWord),
+        ("G1 F1e3", Doubt::BadValue),
+        ("M221 S100e-2", Doubt::BadValue),
+        ("G1 E0 E0", Doubt::RepeatedWord),
+        ("M104 S210 S0", Doubt::RepeatedWord),
         ("G1 X1.2.3", Doubt::BadValue),
         ("G1 X12345678901234567890", Doubt::BadValue),
         ("G1 X999999", Doubt::OutOfReach),
@@ -59,6 +62,21 @@ fn a_line_that_cannot_be_read_is_a_doubt_and_the_rest_is_still_read() {
         let index = index(format!("{line}\n{PRINT}"));
         assert_eq!(index.doubts, [(1, doubt)], "{line}");
         assert_eq!(index.layers.len(), 2, "{line}");
+    }
+}
+
+#[test]
+fn only_end_code_ends_a_print() {
+    for (last_line, winds_down) in [
+        ("M104 S0", true),
+        ("print_end", true),
+        ("M98 P\"stop.g\"", true),
+        ("M600", false),
+        ("M98 P\"layer.g\"", false),
+        ("TIMELAPSE_RENDER", false),
+        ("EXCLUDE_OBJECT_END", false),
+    ] {
+        assert_eq!(index(PRINT.replace("M84", last_line)).winds_down, winds_down, "{last_line}");
     }
 }
 
