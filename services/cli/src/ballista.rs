@@ -60,7 +60,6 @@ pub async fn run(args: Args) -> Result<()> {
     use layerguard_analytics::ballista::{Executor, run_executor, run_scheduler};
     use layerguard_lake::{Store, StoreConfig};
 
-    layerguard_protocol::install_tls_provider();
     match args.role {
         Role::Scheduler { listen, logs } => {
             logs.start()?;

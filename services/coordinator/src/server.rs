@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::try_join_all;
-use layerguard_protocol::{CHUNK_BYTES, ConnectOptions, STREAM_WINDOW_BYTES, install_tls_provider};
+use layerguard_protocol::{CHUNK_BYTES, ConnectOptions, STREAM_WINDOW_BYTES};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
@@ -47,7 +47,6 @@ impl Coordinator {
     /// `admin_token` becomes an admin token unless the ledger knows it. Without it, a first start writes
     /// a new one to `admin-token` in the data folder.
     pub async fn start(mut config: Config, admin_token: Option<String>) -> Result<Self, StartError> {
-        install_tls_provider();
         config.ledger.url =
             std::env::var(DATABASE_URL_VARIABLE).ok().filter(|url| !url.is_empty()).or(config.ledger.url);
         config.validate()?;

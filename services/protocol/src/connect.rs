@@ -122,12 +122,6 @@ pub fn connect(options: &ConnectOptions) -> Result<Connection, ConnectError> {
     Ok(Connection(InterceptedService::new(endpoint.connect_lazy(), Bearer(bearer))))
 }
 
-/// Two providers are linked in, and rustls panics rather than choose between them.
-pub fn install_tls_provider() {
-    // An error means that it is installed already.
-    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-}
-
 fn parse_url(url: &str) -> Option<Uri> {
     let uri: Uri = if url.contains("://") { url.parse() } else { format!("http://{url}").parse() }.ok()?;
     (matches!(uri.scheme_str()?, "http" | "https") && !uri.host()?.is_empty()).then_some(uri)
@@ -138,7 +132,6 @@ fn is_loopback(host: &str) -> bool {
 }
 
 fn tls(options: &ConnectOptions) -> Result<ClientTlsConfig, ConnectError> {
-    install_tls_provider();
     let Some(path) = &options.ca_file else { return Ok(ClientTlsConfig::new().with_native_roots()) };
     let pem = std::fs::read(path).map_err(|cause| ConnectError::CaFile { path: path.clone(), cause })?;
     Ok(ClientTlsConfig::new().ca_certificate(Certificate::from_pem(pem)))

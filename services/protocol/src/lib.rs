@@ -17,9 +17,7 @@ mod connect;
 mod convert;
 
 pub use cause::{CAUSE_TRAILER, Cause};
-pub use connect::{
-    ConnectError, ConnectOptions, Connection, STREAM_WINDOW_BYTES, Transport, connect, install_tls_provider,
-};
+pub use connect::{ConnectError, ConnectOptions, Connection, STREAM_WINDOW_BYTES, Transport, connect};
 pub use convert::{ConvertError, from_duration, from_timestamp, join_devices, to_duration, to_timestamp};
 
 #[allow(clippy::all)]
