@@ -30,7 +30,7 @@ pub struct Resources {
     /// Cores to scan with [default: all]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
-    /// Tasks to hold at once, which bounds memory [default: twice the threads]
+    /// Tasks to hold at once, which bounds memory [default: twice the threads, and five times on CUDA]
     #[arg(long, value_name = "N")]
     slots: Option<NonZeroUsize>,
     /// How long tasks get to finish after SIGTERM, before they are handed back

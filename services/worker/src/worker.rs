@@ -22,15 +22,13 @@ use crate::lease::{Context, Lease};
 use crate::packs::Packs;
 use crate::retry::{Backoff, describe, is_transient};
 
-/// One task in transfer for each that is being scanned.
-const SLOTS_PER_CORE: usize = 2;
 const PULL_WAIT: Duration = Duration::from_secs(20);
 
 pub struct Options {
     pub device: Device,
     /// All of the machine's unless set.
     pub cores: Option<NonZeroUsize>,
-    /// How many tasks are held at once. Twice the cores unless set.
+    /// How many tasks are held at once. Unless set, one for each scanning thread and one in transfer for each core.
     pub slots: Option<NonZeroUsize>,
     /// How long tasks get to finish at shutdown, before they are handed back.
     pub drain_timeout: Duration,
@@ -48,9 +46,10 @@ impl Worker {
     pub fn new(options: Options) -> Result<Self, WorkerError> {
         let Options { device, cores, slots, drain_timeout } = options;
         let cores = cores.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
-        let slots = slots.map_or(cores.saturating_mul(SLOTS_PER_CORE), usize::from);
+        let threads = device.threads(cores);
+        let slots = slots.map_or(threads.saturating_add(cores), usize::from);
         let pool = ThreadPoolBuilder::new()
-            .num_threads(device.threads(cores))
+            .num_threads(threads)
             .thread_name(|number| format!("scan-{number}"))
             .build()?;
         let slots = Arc::new(Semaphore::new(slots.min(Semaphore::MAX_PERMITS)));
@@ -126,4 +125,19 @@ impl Worker {
 fn new_id() -> String {
     let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "worker".to_owned());
     format!("{host:.63}-{:012x}", fastrand::u64(..1 << 48))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn by_default_every_scanning_thread_has_a_task_while_others_are_in_transfer() {
+        for device in [Device::Cpu, Device::Cuda] {
+            let cores = NonZeroUsize::new(2);
+            let worker =
+                Worker::new(Options { device, cores, slots: None, drain_timeout: Duration::ZERO }).unwrap();
+            assert!(worker.slots.available_permits() > worker.pool.current_num_threads());
+        }
+    }
 }
