@@ -80,9 +80,9 @@ fn the_service_closes_a_day_that_has_ended() {
 
     // The clock cannot be moved, so the ledger is.
     cluster.kill_coordinators();
-    let backdate = "import sqlite3; sqlite3.connect('data/ledger.sqlite').executescript(\"\"\"
-        UPDATE lake_files SET day = '2026-03-14'; UPDATE OR REPLACE open_days SET day = '2026-03-14'\"\"\")";
-    Outcome::of(python().args(["-c", backdate]).current_dir(cluster.sandbox.path(""))).exits(0);
+    cluster.edit_ledger(
+        "UPDATE lake_files SET day = '2026-03-14'; UPDATE OR REPLACE open_days SET day = '2026-03-14'",
+    );
     cluster.start_coordinators();
     wait_until("the day is closed", || {
         cluster.store_folder().join("closed/jobs/day=2026-03-14/data.parquet").exists()

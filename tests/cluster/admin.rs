@@ -121,15 +121,30 @@ fn every_change_is_in_the_audit_log(backend: Backend) {
 }
 
 #[test]
+fn a_pack_that_does_not_run_is_neither_added_nor_activated() {
+    let cluster = Cluster::start(Backend::OneMachine, &[]);
+    for graph in ["filament.onnx", "process.onnx", "process-tensors.onnx"] {
+        write_strict_pack(&cluster, "strict");
+        cluster.sandbox.write(format!("strict/{graph}"), "not a graph");
+        cluster.run(&["admin", "pack", "add", "strict"]).is_refused("cannot be run");
+    }
+    assert_eq!(cluster.json(&["admin", "pack", "list"]).len(), 1);
+
+    write_strict_pack(&cluster, "strict");
+    cluster.run(&["admin", "pack", "add", "strict"]).exits(0);
+    cluster.edit_ledger("UPDATE packs SET data = substr(data, 1, 100) WHERE version = 'strict'");
+    cluster.run(&["admin", "pack", "activate", "strict"]).is_refused("not a whole model pack");
+}
+
+#[test]
 fn a_pack_that_was_swapped_in_the_ledger_is_never_used() {
-    let cluster = Cluster::start(Backend::Factory, &["tasks.tries = 1"]);
+    let cluster = Cluster::start(Backend::Factory, &[ENDLESS_LEASE, "tasks.tries = 1"]);
     write_strict_pack(&cluster, "strict");
     cluster.run(&["admin", "pack", "add", "strict", "--activate"]).exits(0);
     let job = cluster.submit("a.gcode");
-    let swap =
-        "UPDATE packs SET data = (SELECT data FROM packs WHERE version <> 'strict') WHERE version = 'strict'";
-    let mut psql = cluster.postgres.as_ref().unwrap().client("psql");
-    assert_eq!(Outcome::of(psql.args(["--command", swap])).exits(0).stdout, "UPDATE 1\n");
+    cluster.edit_ledger(
+        "UPDATE packs SET data = (SELECT data FROM packs WHERE version <> 'strict') WHERE version = 'strict'",
+    );
 
     let _worker = cluster.worker();
     let job = cluster.api().ended(&job);

@@ -9,7 +9,7 @@ use layerguard_lake::{Store, StoreConfig};
 use layerguard_protocol::v1::{GetQueueStatusRequest, Job};
 use serde_json::{Value, json};
 
-use super::servers::{BUCKET, Minio, Postgres, S3_ENVIRONMENT, http_get};
+use super::servers::{BUCKET, Minio, Postgres, S3_ENVIRONMENT, http_get, installed};
 use super::{
     Api, CLEAN, Direction, Outcome, Port, Process, Proxy, SABOTAGED, Sandbox, block_on, call, header,
     repository, tethered, wait_for, wait_until,
@@ -218,6 +218,18 @@ impl Cluster {
     #[track_caller]
     pub fn sql(&self, query: &str) -> Vec<Value> {
         self.json(&["sql", query, "--server", &self.url()])
+    }
+
+    /// Runs statements behind the coordinators' backs, for what no call can arrange.
+    #[track_caller]
+    pub fn edit_ledger(&self, sql: &str) {
+        const SQLITE: &str = "import sqlite3, sys
+sqlite3.connect('data/ledger.sqlite', timeout=120).executescript(sys.argv[1])";
+        let (mut command, options) = match &self.postgres {
+            Some(postgres) => (postgres.client("psql"), ["--no-psqlrc", "--command"]),
+            None => (tethered(installed("python/bin/python"), &[]), ["-c", SQLITE]),
+        };
+        Outcome::of(command.args(options).arg(sql).current_dir(self.sandbox.path(""))).exits(0);
     }
 
     /// The secret of a new token. `options` are those of `admin token create`.

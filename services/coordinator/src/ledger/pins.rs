@@ -88,6 +88,11 @@ impl Reader<'_> {
             .ok_or_else(|| Error::refused(Cause::UnknownPack, format!("there is no model pack {name:?}")))
     }
 
+    pub(crate) async fn pack_named(&mut self, name: &str) -> Result<Vec<u8>> {
+        let digest = self.find_pack(name).await?.digest;
+        self.value("SELECT data FROM packs WHERE digest = $1", args![digest]).await
+    }
+
     pub(crate) async fn pack_of_scan(&mut self, scan_id: &str) -> Result<Vec<u8>> {
         let sql = "SELECT p.data FROM packs p JOIN scans s ON s.pack_digest = p.digest WHERE s.id = $1";
         self.value(sql, args![scan_id]).await

@@ -1,9 +1,10 @@
 //! `AdminService`
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use layerguard_detect::{Profile, Scanner};
-use layerguard_inference::Pack;
+use layerguard_inference::{Device, Models, Pack};
 use layerguard_protocol::from_duration;
 use layerguard_protocol::v1::admin_service_server::AdminService;
 use layerguard_protocol::v1::{self, Role};
@@ -80,12 +81,12 @@ impl AdminService for Api {
 
     async fn add_pack(&self, request: Request<v1::AddPackRequest>) -> Reply<v1::AddPackResponse> {
         let (actor, request) = open(request)?;
-        let scanner =
+        let pack =
             tokio::task::spawn_blocking(move || load_pack(&request.data)).await.map_err(Error::from)??;
-        let (pack, digest) = (scanner.pack(), scanner.pack().digest());
+        let digest = pack.digest();
         validate::name("the pack's version", pack.version())?;
         let mut txn = self.ledger.write().await?;
-        txn.add_pack(pack).await?;
+        txn.add_pack(&pack).await?;
         txn.audit(&actor, "pack.add", &digest, &format!("version {}", pack.version())).await?;
         let pack = txn.find_pack(&digest).await?;
         txn.commit().await?;
@@ -101,6 +102,9 @@ impl AdminService for Api {
         request: Request<v1::ActivatePackRequest>,
     ) -> Reply<v1::ActivatePackResponse> {
         let (actor, request) = open(request)?;
+        // An earlier release may have stored a pack that this one cannot run.
+        let blob = self.ledger.read().await?.pack_named(&request.pack).await?;
+        tokio::task::spawn_blocking(move || load_pack(&blob)).await.map_err(Error::from)??;
         let mut txn = self.ledger.write().await?;
         let pack = txn.activate_pack(&actor, &request.pack).await?;
         txn.commit().await?;
@@ -209,8 +213,13 @@ fn check_token(token: &v1::Token) -> Result<()> {
     Ok(())
 }
 
-/// Loads the models once, so that a pack which no worker could run never becomes active.
-fn load_pack(blob: &[u8]) -> Result<Scanner> {
+/// Runs the CPU's graphs and the GPU's once, so that a pack which some worker could not run never becomes active.
+fn load_pack(blob: &[u8]) -> Result<Arc<Pack>> {
     let pack = Pack::from_bytes(blob).map_err(|cause| Error::invalid(cause.to_string()))?;
-    Scanner::new(pack).map_err(|cause| Error::invalid(cause.to_string()))
+    Scanner::new(pack.clone()).map_err(|cause| Error::invalid(cause.to_string()))?;
+    let pack = Arc::new(pack);
+    for models in [Models::new(pack.clone(), Device::Cpu), Models::batched(pack.clone(), Device::Cpu)] {
+        models.check().map_err(|cause| Error::invalid(cause.to_string()))?;
+    }
+    Ok(pack)
 }
