@@ -41,7 +41,9 @@ fn check(store: &Store, has_drafts: impl Fn() -> bool) {
         assert_eq!(keys().await, ["a/b/large", "a/empty", "a/ü %20+?#"]);
         let age = Utc::now() - store.list("a").await.unwrap()[0].modified;
         assert!(age.abs() < TimeDelta::minutes(10));
-        assert!(matches!(store.get_range("a/ü %20+?#", 1..4).await, Err(StoreError::Failed { .. })));
+        for range in [1..4, 3..4] {
+            assert!(matches!(store.get_range("a/ü %20+?#", range).await, Err(StoreError::TooShort { .. })));
+        }
         for key in ["../outside", "/absolute", "a//b", ""] {
             assert!(matches!(store.put(key, Bytes::new()).await, Err(StoreError::Failed { .. })), "{key}");
         }
@@ -95,7 +97,6 @@ fn a_bucket_is_a_store_and_tells_an_outage_from_a_mistake() {
 }
 
 #[test]
-#[ignore = "waits for the 30-second timeout"]
 fn a_server_that_never_answers_is_an_error() {
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let store = open(&s3_config(format!("http://{}", silent.local_addr().unwrap())));

@@ -50,6 +50,9 @@ fn a_task_is_only_for_the_holder_of_its_lease(backend: Backend) {
         wait: None,
     };
     assert_eq!(call(api.worker().pull_task(stranger)).unwrap().task, None);
+    wait_until("the stranger is logged", || {
+        cluster.coordinators.iter().any(|each| each.process.log().contains("another engine"))
+    });
 
     let lease_id = api.take_task("taker").lease_id;
     let is_held = || {
@@ -100,6 +103,19 @@ fn an_upload_that_was_altered_in_the_store_never_passes() {
         let job = cluster.api().ended(&job);
         assert!(job.verdict() == Verdict::Error && job.dead && job.error.contains("hash"), "{job:?}");
     }
+}
+
+#[test]
+fn an_upload_that_was_cut_short_in_the_store_ends_as_an_error_until_it_is_sent_again() {
+    let cluster = Cluster::start(Backend::OneMachine, &[ENDLESS_LEASE, "tasks.tries = 1"]);
+    let job = cluster.submit("a.gcode");
+    let content = cluster.sandbox.read("a.gcode");
+    fs::write(&files_holding(&cluster.store_folder(), &content)[0], &content[..1000]).unwrap();
+
+    let _worker = cluster.worker();
+    let job = cluster.api().ended(&job);
+    assert!(job.verdict() == Verdict::Error && job.dead && job.error.contains("data_lost"), "{job:?}");
+    cluster.run(&["submit", "a.gcode"]).exits(0);
 }
 
 #[test]

@@ -19,7 +19,7 @@ pub(crate) fn from_lake(error: impl Into<LakeError>) -> Status {
                 LakeError::Store(StoreError::Unavailable { .. }) => {
                     Cause::StoreUnavailable.status("the lake's storage does not answer")
                 }
-                LakeError::Store(StoreError::NotFound { .. }) => {
+                LakeError::Store(StoreError::NotFound { .. } | StoreError::TooShort { .. }) => {
                     Cause::DataLost.status("the lake has lost a file")
                 }
                 _ => Cause::Internal.status("the lake cannot be read; the server's log says why"),

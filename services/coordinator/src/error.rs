@@ -47,7 +47,7 @@ impl Error {
         match self {
             Self::Refused(cause, _) => *cause,
             Self::Ledger(error) => ledger_cause(error),
-            Self::Store(StoreError::NotFound { .. }) => Cause::DataLost,
+            Self::Store(StoreError::NotFound { .. } | StoreError::TooShort { .. }) => Cause::DataLost,
             Self::Store(StoreError::Full { .. }) => Cause::DiskFull,
             Self::Store(_) => Cause::StoreUnavailable,
             Self::Record(_) | Self::Lake(_) | Self::Stream(_) | Self::Panic(_) => Cause::Internal,
@@ -83,7 +83,7 @@ impl From<Error> for Status {
             Cause::LedgerUnavailable => "the ledger is not available; call again",
             Cause::StoreUnavailable => "the store is not available; call again",
             Cause::DiskFull => "the service's storage is full; call again later",
-            Cause::DataLost => "an object is missing from the store",
+            Cause::DataLost => "an object in the store is missing or cut short",
             _ => "the coordinator's log has the cause",
         })
     }

@@ -6,6 +6,8 @@ use std::path::Path;
 pub enum StoreError {
     #[error("{object} does not exist")]
     NotFound { object: String },
+    #[error("{object} is shorter than the range that was asked for")]
+    TooShort { object: String },
     #[error("{object}: the storage is full: {cause}")]
     Full { object: String, cause: String },
     /// No answer in time, or a server error. The call may or may not have taken effect.

@@ -203,5 +203,5 @@ async fn gather(chunks: ByteStream) -> Result<Bytes, StoreError> {
 }
 
 fn past_the_end(object: impl ToString) -> StoreError {
-    StoreError::failed(object, "the object is shorter than the range that was asked for")
+    StoreError::TooShort { object: object.to_string() }
 }

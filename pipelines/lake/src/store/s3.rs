@@ -55,6 +55,7 @@ impl Place {
         match (status(&error), code) {
             (_, "NoSuchBucket") => StoreError::Failed { object, cause },
             (Some(404), _) => StoreError::NotFound { object },
+            (Some(416), _) => past_the_end(object),
             (Some(507), _) | (_, "QuotaExceeded" | "XMinioAdminBucketQuotaExceeded") => {
                 StoreError::Full { object, cause }
             }

@@ -6,6 +6,7 @@
 
 use std::time::Duration;
 
+use layerguard_detect::ENGINE;
 use layerguard_protocol::{to_duration, v1};
 
 use super::session::args;
@@ -44,6 +45,15 @@ impl Reader<'_> {
 
 impl Txn<'_> {
     pub(crate) async fn greet(&mut self, worker: &Worker) -> Result<()> {
+        let Worker { id: worker_id, engine, .. } = worker;
+        if engine != ENGINE && !self.exists("SELECT 1 FROM workers WHERE id = $1", args![worker_id]).await? {
+            tracing::warn!(
+                worker_id,
+                engine,
+                wanted = ENGINE,
+                "a worker has another engine, and gets no job that this coordinator accepts"
+            );
+        }
         let sql = "INSERT INTO workers (id, engine, device, seen_at) VALUES ($1, $2, $3, $4)
                    ON CONFLICT (id) DO UPDATE SET engine = $2, device = $3, seen_at = $4";
         self.execute(sql, args![&worker.id, &worker.engine, &worker.device, self.now]).await?;
