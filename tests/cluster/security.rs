@@ -1,6 +1,8 @@
 //! Tokens, TLS, limits, and where G-code may be found.
 
+use std::fs;
 use std::net::TcpListener;
+use std::os::unix::fs::MetadataExt;
 
 use futures::{StreamExt, stream};
 use layerguard_protocol::Cause;
@@ -212,6 +214,21 @@ fn logs_follow_a_job_and_hold_no_secret(backend: Backend) {
     assert!(!files_holding(&ledger, job_id.as_bytes()).is_empty());
     for token in [&token, ADMIN_TOKEN] {
         assert!(files_holding(&ledger, token.as_bytes()).is_empty(), "a token is stored as it is");
+    }
+}
+
+#[test]
+fn nothing_in_an_open_data_folder_is_readable_by_other_users() {
+    let mut cluster = Cluster::without_coordinators(Backend::OneMachine, &[]);
+    fs::create_dir(cluster.sandbox.path("data")).unwrap();
+    cluster.start_coordinators();
+    cluster.submit("a.gcode");
+    cluster.run(&["admin", "backup"]).exits(0);
+    let names = cluster.sandbox.list("data");
+    assert!(names.len() >= 3, "{names:?}");
+    for name in names {
+        let mode = cluster.sandbox.path("data").join(&name).metadata().unwrap().mode();
+        assert_eq!(mode & 0o077, 0, "{name}");
     }
 }
 

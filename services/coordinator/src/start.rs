@@ -57,10 +57,11 @@ impl StartError {
 }
 
 pub(crate) async fn open(config: Config, admin_token: Option<&str>) -> Result<Service, StartError> {
-    let store = Store::open(&config.store_config()?).await.map_err(Error::from)?;
-    if let Some(data) = &config.data {
-        // Uploads are their owners' secrets.
-        DirBuilder::new().recursive(true).mode(0o700).create(data).map_err(StartError::at(data))?;
+    let store_config = config.store_config()?;
+    let store = Store::open(&store_config).await.map_err(Error::from)?;
+    // Uploads are their owners' secrets, also in a data folder that was there already.
+    for folder in config.data.as_deref().into_iter().chain(store_config.folder()) {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(StartError::at(folder))?;
     }
     let config = Arc::new(config);
     let ledger = Ledger::open(config.clone()).await?;
@@ -126,7 +127,12 @@ async fn add_admin_token(txn: &mut Txn<'_>, secret: &str) -> Result<(), Error> {
 fn write_secret(path: &Path, secret: &str) -> io::Result<()> {
     // A file that is there already would keep its permissions.
     let _ = std::fs::remove_file(path);
-    let mut file = File::options().write(true).create_new(true).mode(0o600).open(path)?;
+    let mut file = create_private(path)?;
     writeln!(file, "{secret}")?;
     file.sync_all()
+}
+
+/// A new file that only its owner can read.
+pub(crate) fn create_private(path: &Path) -> io::Result<File> {
+    File::options().write(true).create_new(true).mode(0o600).open(path)
 }

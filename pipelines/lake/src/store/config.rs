@@ -1,5 +1,5 @@
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
@@ -22,6 +22,11 @@ pub struct StoreConfig {
 impl StoreConfig {
     pub fn at(location: impl Into<PathBuf>) -> Self {
         Self { location: location.into(), ..Self::default() }
+    }
+
+    /// The location, unless it is a URL.
+    pub fn folder(&self) -> Option<&Path> {
+        self.url().is_none().then_some(self.location.as_path())
     }
 
     /// The location's scheme and the rest, if it is a URL.

@@ -1,5 +1,6 @@
 //! Connects to the database and brings its schema up to date.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,6 +16,7 @@ use super::{Ledger, Reader, Txn, new_id};
 use crate::StartError;
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::start::create_private;
 
 /// Append only. A migration must leave the ledger usable by the release before it, which runs beside the
 /// new one during a rollout.
@@ -35,7 +37,7 @@ impl Ledger {
         sqlx::any::install_default_drivers();
         let (url, setup) = match &config.ledger.url {
             Some(url) => (url.clone(), POSTGRES_SETUP),
-            None => (sqlite_url(&config.in_data(SQLITE_FILE)?)?, SQLITE_SETUP),
+            None => (prepare_sqlite(&config.in_data(SQLITE_FILE)?)?, SQLITE_SETUP),
         };
         let pool = AnyPoolOptions::new()
             .max_connections(config.ledger.connections)
@@ -90,6 +92,7 @@ impl Ledger {
         let (draft, path) =
             (data.join(format!("{SQLITE_SNAPSHOT}.{}", new_id())), data.join(SQLITE_SNAPSHOT));
         let copied = async {
+            create_private(&draft)?;
             let copy = sqlx::query("VACUUM INTO $1").bind(draft.to_string_lossy().into_owned());
             copy.execute(&self.pool).await?;
             tokio::fs::File::open(&draft).await?.sync_all().await?;
@@ -109,9 +112,15 @@ impl Ledger {
     }
 }
 
-fn sqlite_url(path: &Path) -> Result<String, StartError> {
+/// Gives the file's URL. Findings quote G-code, so a new file is private, and SQLite's own files follow it.
+fn prepare_sqlite(path: &Path) -> Result<String, StartError> {
+    if let Err(cause) = create_private(path)
+        && cause.kind() != ErrorKind::AlreadyExists
+    {
+        return Err(StartError::at(path)(cause));
+    }
     let absolute = std::path::absolute(path).map_err(StartError::at(path))?;
-    Ok(SqliteConnectOptions::new().filename(absolute).create_if_missing(true).to_url_lossy().into())
+    Ok(SqliteConnectOptions::new().filename(absolute).to_url_lossy().into())
 }
 
 /// Installs PGMQ as plain SQL, unless the server has it as an extension.
