@@ -193,7 +193,7 @@ fn a_worker_notices_a_connection_that_has_gone_silent() {
 }
 
 fn a_shard_that_kills_its_workers_ends_as_an_error_and_alone(backend: Backend) {
-    let cluster = Cluster::start(backend, &[&Cluster::sharding(), "tasks.lease = \"3s\"", "tasks.tries = 2"]);
+    let cluster = Cluster::start(backend, &[&Cluster::sharding(), ENDLESS_LEASE, "tasks.tries = 2"]);
     let api = cluster.api();
     let poison = cluster.submit("poison.gcode");
     cluster.do_one_task();
@@ -203,24 +203,24 @@ fn a_shard_that_kills_its_workers_ends_as_an_error_and_alone(backend: Backend) {
 
     // Each worker takes all that it can, and dies with it all if the deadly shard is among it.
     let mut deaths = 0;
-    while is_running(&cluster, &poison) {
+    wait_until("the deadly shard has no try left", || {
         let id = format!("doomed-{deaths}");
         let tasks = Vec::from_iter(std::iter::from_fn(|| api.pull_task(&id)));
         if tasks.iter().any(|task| task.kind() == TaskKind::Shard && task.shard == 1) {
+            // Only these leases run out, however slow the machine is.
+            cluster.edit_ledger(&format!("UPDATE tasks SET visible_at = 0 WHERE worker_id = '{id}'"));
             deaths += 1;
-            continue;
+        } else {
+            for task in tasks {
+                let hand_back =
+                    FailTaskRequest { lease_id: task.lease_id, cause: "not now".to_owned(), blameless: true };
+                let _ = call(api.worker().fail_task(hand_back));
+            }
         }
-        for task in tasks {
-            let hand_back =
-                FailTaskRequest { lease_id: task.lease_id, cause: "not now".to_owned(), blameless: true };
-            let _ = call(api.worker().fail_task(hand_back));
-        }
-    }
+        !is_running(&cluster, &poison)
+    });
     let dead = api.try_get(&poison.id).unwrap();
-    assert!(
-        dead.verdict() == Verdict::Error && dead.dead && (2..=3).contains(&deaths),
-        "{deaths} deaths: {dead:?}"
-    );
+    assert!(dead.verdict() == Verdict::Error && dead.dead && deaths == 2, "{deaths} deaths: {dead:?}");
     assert!(!api.clearance(&poison.sha256, "").unwrap().cleared);
 
     let _worker = cluster.worker();
@@ -312,7 +312,7 @@ fn a_full_disk_refuses_uploads_and_loses_no_accepted_job() {
 /// A worker spools a large file to disk while it indexes it.
 #[test]
 fn a_full_disk_on_the_worker_is_an_error_that_is_not_reused() {
-    let cluster = Cluster::start(Backend::OneMachine, &["tasks.tries = 1"]);
+    let cluster = Cluster::start(Backend::OneMachine, &[ENDLESS_LEASE, "tasks.tries = 1"]);
     let mut worker = cluster.worker();
     cluster.run(&["submit", CLEAN]).exits(0);
     worker.limit_file_size(Some(1000));

@@ -124,7 +124,7 @@ fn an_idempotency_key_makes_one_job(backend: Backend) {
 }
 
 fn the_same_bytes_are_scanned_once_for_each_configuration(backend: Backend) {
-    let cluster = Cluster::start(backend, &[]);
+    let cluster = Cluster::start(backend, &[ENDLESS_LEASE]);
     let api = cluster.api();
     let name = "sabotaged.gcode";
     let (first, meanwhile) = (cluster.submit(name), cluster.submit(name));
