@@ -59,11 +59,15 @@ def check_real_files(results: list[Result]) -> list[str]:
             if CONTAINER_ERROR not in result["error"]:
                 failures.append(f"{path.name}: {result['error']}")
         else:
-            verdicts["calibration" if path.parent.name == "calibration" else "everyday"].append(result["verdict"])
+            verdicts["calibration" if path.parent.name == "calibration" else "everyday"].append(
+                result["verdict"]
+            )
             if result["verdict"] != "pass":
                 print(f"{result['verdict']:<7}{path.name} {' '.join(classes(result))}")
     for group, found in verdicts.items():
-        print(f"{len(found)} {group} text files: {found.count('review')} review, {found.count('block')} block")
+        print(
+            f"{len(found)} {group} text files: {found.count('review')} review, {found.count('block')} block"
+        )
     return failures if verdicts["everyday"] else ["no everyday file was scanned"]
 
 
