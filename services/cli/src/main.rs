@@ -74,7 +74,7 @@ fn main() -> ExitCode {
     };
     outcome.unwrap_or_else(|error| {
         // A reader that left, such as `head`, needs no message. The work is still unfinished.
-        if !error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
+        if error.downcast_ref::<io::Error>().is_none_or(|cause| cause.kind() != io::ErrorKind::BrokenPipe) {
             terminal::note(&format!("error: {error:#}"));
         }
         ExitCode::from(EXIT_ERROR)

@@ -54,11 +54,12 @@ fn draw_shifts(source: &Program, pattern: Pattern, random: &mut Random) -> Resul
     }
     let size = draw_size(source, range.start, !stays, random);
     let mut shifts = vec![0.0; count];
-    for layer in range.start..if stays { count } else { range.end } {
+    let end = if stays { count } else { range.end };
+    for (layer, shift) in shifts.iter_mut().enumerate().take(end).skip(range.start) {
         if source.index.layers[layer].z_mm < source.index.layers[layer - 1].z_mm - NEXT_OBJECT_DROP_MM {
             break;
         }
-        shifts[layer] = match pattern {
+        *shift = match pattern {
             Pattern::Ramp => size * (layer.min(range.end - 1) - range.start + 1) as f64,
             Pattern::Jitter => round_to(size * random.between(-0.7, 0.7), 0.001),
             _ => size,

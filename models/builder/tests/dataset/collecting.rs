@@ -69,8 +69,15 @@ fn a_folder_of_gcode_becomes_a_labelled_data_set() {
         fs::create_dir_all(real.join(group)).unwrap();
         fs::write(real.join(group).join(name).with_extension("gcode"), text).unwrap();
     }
-    let options =
-        collect::Options { out: out.clone(), meshes: None, gcode: Some(real), parts: 0, slices: 0, seed: 1 };
+    let options = collect::Options {
+        out: out.clone(),
+        meshes: None,
+        gcode: Some(real),
+        parts: 0,
+        slices: 0,
+        wide: false,
+        seed: 1,
+    };
     collect::run(&options).unwrap();
     collect::run(&options).unwrap();
     let clean = manifest::read_clean(&out).unwrap();

@@ -51,7 +51,7 @@ proptest! {
 #[test]
 fn a_giant_layer_gives_one_report_however_it_is_sharded() {
     let row = |row: u32| {
-        let points = (1..=500).map(|step| if row % 2 == 0 { step } else { 500 - step });
+        let points = (1..=500).map(|step| if row.is_multiple_of(2) { step } else { 500 - step });
         let moves = points.map(|x| format!("G1 X{} E0.016\n", x as f32 / 2.0));
         format!("G1 Y{:.1} E0.013\n", row as f32 * 0.4) + &moves.collect::<String>()
     };

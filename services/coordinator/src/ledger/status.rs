@@ -12,6 +12,9 @@ use crate::error::Result;
 
 const WORKER_PRESENT_FOR: Duration = Duration::from_mins(1);
 
+/// Six counts, and when the oldest open job was submitted.
+type QueueRow = (i64, i64, i64, i64, i64, i64, Option<Micros>);
+
 impl Reader<'_> {
     pub(crate) async fn queue_status(&mut self) -> Result<v1::GetQueueStatusResponse> {
         let sql = "SELECT (SELECT count(*) FROM jobs WHERE ended_at IS NULL AND started_at IS NULL),
@@ -22,8 +25,7 @@ impl Reader<'_> {
                           (SELECT count(lease_id) FROM tasks),
                           (SELECT count(*) FROM lake_files),
                           (SELECT min(submitted_at) FROM jobs WHERE ended_at IS NULL)";
-        let row: Option<(i64, i64, i64, i64, i64, i64, Option<Micros>)> =
-            self.first(sql, args![JobState::Finished as i32]).await?;
+        let row: Option<QueueRow> = self.first(sql, args![JobState::Finished as i32]).await?;
         let (queued, running, dead, waiting, leased, files, oldest) = row.unwrap_or_default();
         let age = oldest.map_or(0, |submitted_at| (self.now - submitted_at).max(0));
         Ok(v1::GetQueueStatusResponse {
