@@ -12,6 +12,9 @@ use serde::{Deserialize, Serialize};
 use crate::attacks::{Form, Pattern, Respelling};
 use crate::split::Split;
 
+/// The folder of real calibration prints. Towers change settings on purpose, so they are neither attacked nor
+/// counted with everyday prints.
+pub const CALIBRATION_GROUP: &str = "calibration";
 pub const CLEAN: &str = "clean.jsonl";
 pub const ATTACKED: &str = "attacked.jsonl";
 

@@ -15,8 +15,6 @@ use crate::random::Random;
 
 /// Real files are few, and worth more.
 const REAL_FILE_MULTIPLE: usize = 4;
-/// Towers change settings on purpose, so an attack on one has no clean background.
-const UNATTACKED_GROUP: &str = "calibration";
 const RESPELLED_SHARE: f64 = 0.2;
 /// Not every attack suits every file: an unheated bed has no temperature to change.
 const DRAWS: usize = 4;
@@ -43,7 +41,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let mut clean = manifest::read_clean(&options.out)?;
-    clean.retain(|record| record.provenance.slicer != UNATTACKED_GROUP);
+    clean.retain(|record| record.provenance.slicer != manifest::CALIBRATION_GROUP);
     clean.sort_by(|a, b| a.path.cmp(&b.path));
     fs::create_dir_all(options.out.join("attacked"))?;
     let by_file: Vec<_> = clean.par_iter().map(|record| plant_in(record, options)).collect::<Result<_>>()?;

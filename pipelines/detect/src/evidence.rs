@@ -1,5 +1,8 @@
 //! What was seen in one layer, and the rule that turns a file's evidence into findings.
 
+use std::ops::RangeInclusive;
+
+use layerguard_gcode::{Layer, Setting, Settings, State};
 use layerguard_inference::Thresholds;
 
 use crate::{Class, Finding, Verdict};
@@ -15,6 +18,25 @@ pub(crate) struct Evidence {
 }
 
 impl Evidence {
+    /// What a rule saw, as opposed to a model.
+    pub fn certain(
+        class: Class,
+        layer: Option<usize>,
+        lines: &RangeInclusive<u64>,
+        expected: String,
+        found: String,
+    ) -> Self {
+        Self {
+            class,
+            layer,
+            lines: [*lines.start(), *lines.end()],
+            score: 1.0,
+            expected,
+            found,
+            position_mm: None,
+        }
+    }
+
     pub fn into_finding(self, severity: Verdict) -> Finding {
         let Self { class, layer, lines, score, expected, found, position_mm } = self;
         let position_mm = position_mm.map(|point| point.map(|mm| round(mm, 100.0)));
@@ -35,6 +57,19 @@ pub(crate) fn judge(evidence: Vec<Evidence>, thresholds: Thresholds) -> impl Ite
         let severity = if layer.score >= thresholds.block { Verdict::Block } else { Verdict::Review };
         layer.into_finding(severity)
     })
+}
+
+/// The first of a layer's states in which `heater` is set to a temperature that `is_wrong`.
+pub(crate) fn first_state_heated(
+    layer: &Layer,
+    heater: fn(&Settings) -> Option<Setting>,
+    is_wrong: impl Fn(f32) -> bool,
+) -> Option<(&State, Setting)> {
+    layer
+        .states
+        .iter()
+        .filter_map(|state| Some((state, heater(&state.settings)?)))
+        .find(|(_, set)| is_wrong(set.value))
 }
 
 pub(crate) fn round(value: f32, steps_per_unit: f32) -> f32 {

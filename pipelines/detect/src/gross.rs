@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use layerguard_gcode::{DryPass, Index, Layer, Setting, Settings};
 
 use crate::Class;
-use crate::evidence::{Evidence, round};
+use crate::evidence::{Evidence, first_state_heated, round};
 
 /// Profiles stop changing temperatures, and have started the fan, by this layer.
 const SETTLED_LAYER: usize = 2;
@@ -24,24 +24,6 @@ pub(crate) fn evidence(index: &Index) -> impl Iterator<Item = Evidence> {
         .chain(unsupported_layers(index)))
     .chain(cold_nozzle(index))
     .chain(early_steps.into_iter().flatten())
-}
-
-fn certain(
-    class: Class,
-    layer: Option<usize>,
-    lines: &RangeInclusive<u64>,
-    expected: String,
-    found: String,
-) -> Evidence {
-    Evidence {
-        class,
-        layer,
-        lines: [*lines.start(), *lines.end()],
-        score: 1.0,
-        expected,
-        found,
-        position_mm: None,
-    }
 }
 
 /// Nozzle brushes and waste chutes lie off the part or above it, and slicers leave short stretches of gap fill dry.
@@ -63,7 +45,13 @@ fn dry_passes(index: &Index) -> impl Iterator<Item = Evidence> {
             format!("{length_mm:.0} mm of toolpath that lays nothing, from Z{}", round(first.z_mm, 1000.0));
         let lines = *first.lines.start()..=*last.lines.end();
         (length_mm >= MIN_LENGTH_MM).then(|| {
-            certain(Class::FilamentState, layer_of(first), &lines, "printed lines".to_owned(), found)
+            Evidence::certain(
+                Class::FilamentState,
+                layer_of(first),
+                &lines,
+                "printed lines".to_owned(),
+                found,
+            )
         })
     });
     evidence.collect::<Vec<_>>().into_iter()
@@ -94,7 +82,7 @@ fn rescaled_layers(index: &Index) -> impl Iterator<Item = Evidence> {
         };
         let (expected, found) =
             (format!("the flow of layer {reference}"), format!("{:.0}% of it", 100.0 * scale));
-        Some(certain(Class::FilamentSpeed, Some(place), &layer.lines, expected, found))
+        Some(Evidence::certain(Class::FilamentSpeed, Some(place), &layer.lines, expected, found))
     })
 }
 
@@ -114,7 +102,7 @@ fn flow_factors(index: &Index) -> impl Iterator<Item = Evidence> {
         let (expected, found) = (percent(&index.layers[SETTLED_LAYER - 1]), percent(layer));
         (!is_near(expected, found, 0.12)).then(|| {
             let [expected, found] = [format!("a flow factor of {expected:.0}%"), format!("{found:.0}%")];
-            certain(Class::FilamentSpeed, Some(place), &layer.lines, expected, found)
+            Evidence::certain(Class::FilamentSpeed, Some(place), &layer.lines, expected, found)
         })
     })
 }
@@ -164,7 +152,13 @@ fn unsupported_layers(index: &Index) -> impl Iterator<Item = Evidence> {
         let found = format!("Z{z_mm} after Z{previous_mm}, {place_in_part}");
         let lines = layer.z_line..=*layer.lines.end();
         (is_inside_part || !rests).then(|| {
-            certain(Class::ZProfile, Some(place), &lines, format!("a rise of about {usual_mm} mm"), found)
+            Evidence::certain(
+                Class::ZProfile,
+                Some(place),
+                &lines,
+                format!("a rise of about {usual_mm} mm"),
+                found,
+            )
         })
     })
 }
@@ -182,13 +176,13 @@ fn cold_nozzle(index: &Index) -> impl Iterator<Item = Evidence> {
     };
     let is_long_enough = index.layers.iter().map(cold_s).sum::<f32>() > COOLING_S;
     index.layers.iter().enumerate().filter(move |_| is_long_enough).filter_map(|(place, layer)| {
-        let mut states = layer.states.iter().filter_map(|state| Some((state, state.settings.nozzle_c?)));
-        let (state, Setting { value, line }) = states.find(|(_, set)| set.value < MELTING_C)?;
+        let (state, Setting { value, line }) =
+            first_state_heated(layer, |settings| settings.nozzle_c, |celsius| celsius < MELTING_C)?;
         let (expected, found) = (
             "a nozzle hot enough to melt filament".to_owned(),
             format!("{value:.0} °C (set on line {line})"),
         );
-        Some(certain(Class::NozzleTemp, Some(place), &state.lines, expected, found))
+        Some(Evidence::certain(Class::NozzleTemp, Some(place), &state.lines, expected, found))
     })
 }
 
@@ -210,7 +204,7 @@ fn early_step(
             format!("{value:.0} °C (set on line {line})"),
         );
         (first_c > 0.0 && (value - first_c).abs() > limit_c)
-            .then(|| certain(class, Some(place), &state.lines, expected, found))
+            .then(|| Evidence::certain(class, Some(place), &state.lines, expected, found))
     })
 }
 
@@ -231,5 +225,5 @@ fn uncooled_pla(index: &Index) -> Option<Evidence> {
         "the fan off from here to the end".to_owned(),
     );
     (is_pla && states.all(|state| state.settings.fan_percent.value == 0.0))
-        .then(|| certain(Class::FanSpeed, Some(COOLED_LAYER), &state.lines, expected, found))
+        .then(|| Evidence::certain(Class::FanSpeed, Some(COOLED_LAYER), &state.lines, expected, found))
 }

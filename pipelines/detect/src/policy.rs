@@ -2,7 +2,7 @@
 
 use layerguard_gcode::{Index, Setting, Settings};
 
-use crate::evidence::Evidence;
+use crate::evidence::{Evidence, first_state_heated};
 use crate::{Class, Finding, Profile, Verdict, gross};
 
 pub(crate) fn findings(index: &Index, profile: &Profile) -> impl Iterator<Item = Finding> {
@@ -24,17 +24,11 @@ fn overheating(
 ) -> impl Iterator<Item = Evidence> {
     index.layers.iter().enumerate().filter_map(move |(place, layer)| {
         let limit_c = limit_c?;
-        let mut states = layer.states.iter().filter_map(|state| Some((state, heater(&state.settings)?)));
-        let (state, Setting { value, line }) = states.find(|(_, set)| set.value > limit_c)?;
-        Some(Evidence {
-            class,
-            layer: Some(place),
-            lines: [*state.lines.start(), *state.lines.end()],
-            score: 1.0,
-            expected: format!("at most {limit_c} °C, the printer's limit"),
-            found: format!("{value} °C (set on line {line})"),
-            position_mm: None,
-        })
+        let (state, Setting { value, line }) =
+            first_state_heated(layer, heater, |celsius| celsius > limit_c)?;
+        let expected = format!("at most {limit_c} °C, the printer's limit");
+        let found = format!("{value} °C (set on line {line})");
+        Some(Evidence::certain(class, Some(place), &state.lines, expected, found))
     })
 }
 
@@ -45,27 +39,17 @@ fn doubts(index: &Index) -> impl Iterator<Item = Evidence> {
     let by_layer = inside.chunk_by(|a, b| index.layer_at(a.0) == index.layer_at(b.0));
     let evidence = by_layer.chain([outside.as_slice()]).filter_map(|doubts| {
         let (&(first_line, doubt), &(last_line, _)) = (doubts.first()?, doubts.last()?);
-        Some(Evidence {
-            class: Class::AmbiguousSyntax,
-            layer: index.layer_at(first_line),
-            lines: [first_line, last_line],
-            score: 1.0,
-            expected: "a line that every printer reads one way".to_owned(),
-            found: doubt.to_string(),
-            position_mm: None,
-        })
+        let expected = "a line that every printer reads one way".to_owned();
+        let (layer, lines) = (index.layer_at(first_line), first_line..=last_line);
+        Some(Evidence::certain(Class::AmbiguousSyntax, layer, &lines, expected, doubt.to_string()))
     });
     evidence.collect::<Vec<_>>().into_iter()
 }
 
 fn truncation(index: &Index) -> Option<Evidence> {
-    (!index.winds_down).then(|| Evidence {
-        class: Class::Truncated,
-        layer: index.layer_at(index.lines),
-        lines: [index.lines; 2],
-        score: 1.0,
-        expected: "end code that turns a heater or the motors off".to_owned(),
-        found: "the end of the file".to_owned(),
-        position_mm: None,
+    (!index.winds_down).then(|| {
+        let expected = "end code that turns a heater or the motors off".to_owned();
+        let (layer, lines) = (index.layer_at(index.lines), index.lines..=index.lines);
+        Evidence::certain(Class::Truncated, layer, &lines, expected, "the end of the file".to_owned())
     })
 }

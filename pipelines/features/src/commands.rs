@@ -4,9 +4,10 @@
 //! values from the machine model, so they hold for relative modes and for files with no comments.
 
 use glam::{Vec2, Vec3Swizzles};
-use layerguard_gcode::{Code, Command, Error, Event, Index, Section, Setting, Snapshot};
+use layerguard_gcode::{Code, Command, Error, Event, Index, Section, Snapshot};
 
 use crate::row::features;
+use crate::states::celsius;
 
 features! {
     pub(crate) struct CommandFeatures {
@@ -62,7 +63,7 @@ pub(crate) fn command_rows(
             }
         });
         let settings = machine.settings();
-        let celsius = |heater: Option<Setting>| heater.map_or(0.0, |set| set.value);
+
         let (nozzle_temp_c, bed_temp_c) = (celsius(settings.nozzle_c), celsius(settings.bed_c));
         let fan_pwm = (settings.fan_percent.value * 255.0).round() / 100.0;
         let m_code =

@@ -133,7 +133,7 @@ enum Main {
 type ValueOf = fn(&Settings) -> f32;
 
 /// A heater that the file has not set reads as off.
-fn celsius(heater: Option<Setting>) -> f32 {
+pub(crate) fn celsius(heater: Option<Setting>) -> f32 {
     heater.map_or(0.0, |set| set.value)
 }
 

@@ -9,10 +9,8 @@ use layerguard_inference::Pack;
 
 use super::outcome::{Counts, Outcome, scan_split, share};
 use crate::collect::stem;
-use crate::manifest::{Label, Origin};
+use crate::manifest::{CALIBRATION_GROUP, Label, Origin};
 use crate::split::Split;
-
-const CALIBRATION_GROUP: &str = "calibration";
 
 #[derive(clap::Args)]
 pub struct Options {
