@@ -17,15 +17,12 @@
 //! ```
 
 mod commands;
-mod cooling;
 mod extractor;
-mod heights;
 mod norms;
 mod raster;
 mod row;
 mod run_features;
 mod runs;
-mod series;
 mod states;
 mod surroundings;
 mod table;

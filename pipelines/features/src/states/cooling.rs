@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use layerguard_gcode::Layer;
 
+use super::series::Series;
 use crate::row::{contrast, features, flag, spread};
-use crate::series::Series;
 
 const REFERENCE_LAYERS: usize = 128;
 /// The fan is still ramping up from the bed below this level.

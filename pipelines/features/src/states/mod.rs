@@ -1,14 +1,18 @@
 //! One row for each distinct machine state of each layer, for the forest.
 
+mod cooling;
+mod heights;
+mod series;
+
 use std::collections::BTreeMap;
 
 use layerguard_gcode::{Index, Layer, Setting, Settings, State};
 
+use self::cooling::{Cooling, CoolingFeatures};
+use self::heights::{HeightFeatures, describe_heights};
+use self::series::{Sample, Series, SeriesFeatures, few_layers};
 use crate::Norms;
-use crate::cooling::{Cooling, CoolingFeatures};
-use crate::heights::{HeightFeatures, describe_heights};
 use crate::row::{contrast, features, flag};
-use crate::series::{Sample, Series, SeriesFeatures, few_layers};
 
 features! {
     /// Where the state lies in its layer and in the print.
