@@ -1,6 +1,4 @@
-//! Why a file, or one line of it, could not be read.
-
-use serde::{Deserialize, Serialize};
+//! Why a file could not be read.
 
 use crate::snapshot::{MAX_FILE_BYTES, MAX_LINE_BYTES};
 
@@ -24,21 +22,4 @@ pub enum Error {
     LineTooLong(u64),
     #[error("by line {line} the file has passed the limit of {limit} {what}")]
     TooMany { what: &'static str, limit: usize, line: u64 },
-}
-
-/// A line whose effect on a printer cannot be known from its text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
-pub enum Doubt {
-    #[error("text that is neither a command nor a comment")]
-    NotACommand,
-    #[error("a value that is not a plain number, such as a placeholder, an expression or an exponent")]
-    BadValue,
-    #[error("the same letter twice in one command")]
-    RepeatedWord,
-    #[error("an arc with no usable centre or radius")]
-    DegenerateArc,
-    #[error("a move to a position more than 100 m away")]
-    OutOfReach,
-    #[error("a bare carriage return, which ends the line on some firmwares and not on others")]
-    BareReturn,
 }

@@ -17,6 +17,7 @@ mod arc;
 mod banner;
 mod bed_mesh;
 mod command;
+mod doubt;
 mod dry;
 mod error;
 mod extruder;
@@ -33,8 +34,9 @@ mod strata;
 mod turn;
 
 pub use command::{Code, Command, Word};
+pub use doubt::Doubt;
 pub use dry::DryPass;
-pub use error::{Doubt, Error};
+pub use error::Error;
 pub use flows::Flow;
 pub use index::Index;
 pub use layer::{Bounds, Layer, State};
