@@ -1,13 +1,14 @@
 //! Reads G-code: bytes to commands, machine state, layers and shards.
 //!
-//! A [`Snapshot`] holds a file's bytes. An [`Index`] is one pass of the [`Machine`] over them, and
-//! lets any run of layers be replayed later, on any thread, as a [`Shard`].
+//! [`unpack`] opens a print file of any format, and gives each plate's G-code as a [`Snapshot`]. An
+//! [`Index`] is one pass of the [`Machine`] over that, and lets any run of layers be replayed later, on
+//! any thread, as a [`Shard`].
 //!
 //! ```
-//! use layerguard_gcode::{Index, Snapshot};
+//! use layerguard_gcode::{Index, unpack_one};
 //!
 //! let program = "M83\nG1 Z0.2\nG1 X10 E0.5\nG1 Z0.4\nG1 X0 E0.5\n";
-//! let index = Index::build(&Snapshot::take(program.as_bytes())?)?;
+//! let index = Index::build(&unpack_one(program.as_bytes(), None)?)?;
 //! assert_eq!(index.layers.len(), 2);
 //! assert_eq!(index.filament_mm, 1.0);
 //! # Ok::<(), layerguard_gcode::Error>(())
@@ -17,11 +18,14 @@ mod arc;
 mod banner;
 mod bed_mesh;
 mod command;
+mod container;
+mod dialect;
 mod doubt;
 mod dry;
 mod error;
 mod extruder;
 mod flows;
+mod foreign;
 mod index;
 mod layer;
 mod layering;
@@ -34,6 +38,8 @@ mod strata;
 mod turn;
 
 pub use command::{Code, Command, Word};
+pub use container::{Container, Plate, unpack, unpack_one};
+pub use dialect::{Dialect, Firmware};
 pub use doubt::Doubt;
 pub use dry::DryPass;
 pub use error::Error;
@@ -44,4 +50,4 @@ pub use machine::{Event, Machine};
 pub use motion::Move;
 pub use settings::{Setting, Settings};
 pub use shard::{Section, Shard};
-pub use snapshot::{Line, Snapshot};
+pub use snapshot::{Line, MAX_FILE_BYTES, Snapshot};

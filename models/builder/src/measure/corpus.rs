@@ -48,7 +48,7 @@ pub fn run(options: &Options) -> Result<()> {
     for (path, result) in files.iter().zip(results) {
         let name = path.strip_prefix(&options.folder)?.display();
         match result {
-            Err(Error::NotText { .. }) => containers += 1,
+            Err(Error::Nested(_)) => containers += 1,
             Err(cause) => {
                 failures += 1;
                 println!("error     {name}: {cause}");

@@ -83,10 +83,10 @@ fn only_end_code_ends_a_print() {
 #[test]
 fn what_is_not_a_print_is_an_error_that_says_why() {
     assert!(matches!(error(""), Error::Empty));
-    assert!(matches!(error("solid part\nfacet normal 0 0 1\n"), Error::NoMoves));
+    assert!(matches!(error("solid part\nfacet normal 0 0 1\n"), Error::NotGcode { .. }));
     assert!(matches!(error("M3 S1000\nG1 X10 Z-1 F100\n"), Error::NoPrinting));
-    assert!(matches!(error([b"PK\x03\x04\n", PRINT.as_bytes()].concat()), Error::NotText { .. }));
-    assert!(matches!(error(format!("{PRINT};{}\nG1 X1", "x".repeat(17 << 20))), Error::LineTooLong(7)));
+    assert!(matches!(error([b"PK\x03\x04\n", PRINT.as_bytes()].concat()), Error::Nested(_)));
+    assert!(matches!(error(format!("{PRINT}{}\nG1 X1", "x".repeat(2 << 20))), Error::LineTooLong(7)));
     let heights = "G1 Z1\nG1 X9 E1\nG1 Z2\nG1 X0 E1\n".repeat(101_000);
     assert!(matches!(error(format!("M83\n{heights}")), Error::TooMany { .. }));
 }
