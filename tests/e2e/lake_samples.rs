@@ -43,6 +43,8 @@ pub fn sample_job(
         expected: String::new(),
         found: String::new(),
         position_mm: None,
+        rule: None,
+        offences: Vec::new(),
     };
     let report = match verdict {
         Verdict::Error => Report::failed("not G-code"),
@@ -69,6 +71,6 @@ pub fn sample_job(
         config_digest: day.to_string(),
         model_version: "1".to_owned(),
         device: "cpu".to_owned(),
-        report,
+        reports: report.into(),
     }
 }

@@ -2,16 +2,18 @@
 
 use std::io::Read;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use layerguard_features::{Norms, RunExtractor};
 use layerguard_gcode::{Error, Index, Shard, Snapshot};
 use serde::{Deserialize, Serialize};
 
-use crate::{Report, ScanError};
+use crate::{Profile, Report, ScanError};
 
-/// A file that has been read to its end and divided into shards.
+/// A plate that has been read to its end and divided into shards.
 #[derive(Serialize, Deserialize)]
 pub struct Indexed {
+    /// Of the whole file, as is `size_bytes`.
     pub(crate) sha256: String,
     pub(crate) size_bytes: u64,
     pub(crate) index: Index,
@@ -19,37 +21,61 @@ pub struct Indexed {
     pub(crate) shards: Vec<Shard>,
 }
 
-/// An indexed file, or the report that says why the file cannot be scanned.
-pub(crate) type Outcome = Result<Indexed, Box<Report>>;
+/// A file as it was given, which is hashed at most once.
+pub(crate) struct Upload {
+    pub bytes: Snapshot,
+    sha256: OnceLock<String>,
+}
 
-impl Indexed {
-    pub fn build(file: impl Read, shard_bytes: u64) -> Result<Outcome, ScanError> {
-        Self::of(&Snapshot::take(file)?, shard_bytes, || Ok(()))
+impl Upload {
+    pub fn take(file: impl Read) -> Result<Self, Error> {
+        Ok(Self { bytes: Snapshot::take(file)?, sha256: OnceLock::new() })
     }
 
-    /// The index is a single thread's work, so `meanwhile` runs beside it.
+    fn sha256(&self) -> Result<String, Error> {
+        if let Some(sha256) = self.sha256.get() {
+            return Ok(sha256.clone());
+        }
+        let sha256 = self.bytes.sha256()?;
+        Ok(self.sha256.get_or_init(|| sha256).clone())
+    }
+
+    /// The report that says why the file cannot be scanned, unless the failure is ours.
+    pub fn refusal(&self, cause: Error) -> Result<Report, ScanError> {
+        if let Error::Io(_) = cause {
+            return Err(cause.into());
+        }
+        Ok(Report {
+            sha256: Some(self.sha256()?),
+            size_bytes: Some(self.bytes.size()),
+            ..Report::failed(cause)
+        })
+    }
+}
+
+impl Indexed {
+    /// The index is a single thread's work, so the hash and `meanwhile` run beside it.
     pub(crate) fn of(
-        snapshot: &Snapshot,
+        upload: &Upload,
+        gcode: &Snapshot,
+        profile: &Profile,
         shard_bytes: u64,
         meanwhile: impl FnOnce() -> Result<(), ScanError> + Send,
-    ) -> Result<Outcome, ScanError> {
-        let (index, sha256) =
-            rayon::join(|| Index::build(snapshot), || meanwhile().and(Ok(snapshot.sha256()?)));
-        let (sha256, size_bytes) = (sha256?, snapshot.size());
+    ) -> Result<Result<Self, Report>, ScanError> {
+        let (index, sha256) = rayon::join(
+            || Index::build_for(gcode, profile.dialect()),
+            || meanwhile().and(Ok(upload.sha256()?)),
+        );
+        let sha256 = sha256?;
         match index {
             Ok(index) => Ok(Ok(Self {
                 sha256,
-                size_bytes,
+                size_bytes: upload.bytes.size(),
                 norms: Norms::of(&index),
                 shards: index.shards(shard_bytes),
                 index,
             })),
-            Err(cause @ Error::Io(_)) => Err(cause.into()),
-            Err(cause) => Ok(Err(Box::new(Report {
-                sha256: Some(sha256),
-                size_bytes: Some(size_bytes),
-                ..Report::failed(cause)
-            }))),
+            Err(cause) => upload.refusal(cause).map(Err),
         }
     }
 

@@ -5,18 +5,27 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use layerguard_features::{FEATURE_VERSION, RunExtractor, RunFeatures, state_feature_names};
-use layerguard_gcode::{Shard, Snapshot};
+use layerguard_gcode::{Plate, Shard, Snapshot};
 use layerguard_inference::{Device, Models, Pack, Pool, Thresholds};
 use rayon::prelude::*;
 
+use crate::evidence::Evidence;
 use crate::filament::{SectionScores, score_section};
+use crate::indexed::Upload;
 use crate::process::{ProcessScores, score_states};
 use crate::reduce::reduce;
-use crate::{Class, Indexed, Profile, Report, ScanError, config_digest};
+use crate::{Class, Indexed, Profile, Report, Reports, ScanError, Verdict, config_digest};
 
 /// Each shard replays a few layers around it, so smaller ones waste work.
 const SHARD_BYTES: RangeInclusive<u64> = 512 << 10..=16 << 20;
 const SHARDS_PER_THREAD: u64 = 4;
+
+/// What the first of a cluster's tasks gives.
+pub enum Indexing {
+    Sharded(Box<Indexed>),
+    /// The file is refused, or is a container, whose shards are not ranges of the upload.
+    Finished(Reports),
+}
 
 pub struct Scanner {
     pack: Arc<Pack>,
@@ -70,21 +79,61 @@ impl Scanner {
         config_digest(&self.pack.digest(), &Profile::default())
     }
 
-    /// Scans with no printer profile. Any failure, ours or the file's, is a report with the verdict `error`.
+    /// The worst plate's report, with no printer profile. Any failure, ours or the file's, has the verdict `error`.
     pub fn scan(&self, file: impl Read) -> Report {
         self.try_scan(file, &Profile::default()).unwrap_or_else(Report::failed)
     }
 
-    /// A file that cannot be scanned is a report with the verdict `error`. Only a failure of ours is `Err`.
+    /// The worst of [`Self::scan_plates`].
     pub fn try_scan(&self, file: impl Read, profile: &Profile) -> Result<Report, ScanError> {
-        let snapshot = Snapshot::take(file)?;
-        let shards = SHARDS_PER_THREAD * rayon::current_num_threads() as u64;
-        let shard_bytes = (snapshot.size() / shards).clamp(*SHARD_BYTES.start(), *SHARD_BYTES.end());
-        let indexed = match Indexed::of(&snapshot, shard_bytes, || Ok(self.models.warm_up()?))? {
-            Ok(indexed) => indexed,
-            Err(report) => return Ok(*report),
+        Ok(self.scan_plates(file, profile)?.worst().clone())
+    }
+
+    /// A file or a plate that cannot be scanned is a report with the verdict `error`. Only a failure of ours is `Err`.
+    pub fn scan_plates(&self, file: impl Read, profile: &Profile) -> Result<Reports, ScanError> {
+        self.scan_upload(&Upload::take(file)?, profile)
+    }
+
+    /// Divides a file into shards of about `shard_bytes`, for [`Self::scan_shard`].
+    pub fn index(&self, file: impl Read, profile: &Profile, shard_bytes: u64) -> Result<Indexing, ScanError> {
+        let upload = Upload::take(file)?;
+        if upload.bytes.container()?.is_some() {
+            return self.scan_upload(&upload, profile).map(Indexing::Finished);
+        }
+        let indexed = match upload.bytes.plates() {
+            Ok(_) => Indexed::of(&upload, &upload.bytes, profile, shard_bytes, || Ok(()))?,
+            Err(cause) => Err(upload.refusal(cause)?),
         };
-        let score = |shard| self.score_shard(&indexed, shard, &snapshot);
+        Ok(match indexed {
+            Ok(indexed) => Indexing::Sharded(Box::new(indexed)),
+            Err(refusal) => Indexing::Finished(refusal.into()),
+        })
+    }
+
+    fn scan_upload(&self, upload: &Upload, profile: &Profile) -> Result<Reports, ScanError> {
+        let plates = match upload.bytes.plates() {
+            Ok(plates) => plates,
+            Err(cause) => return Ok(upload.refusal(cause)?.into()),
+        };
+        let scan = |Plate { number, gcode, is_edited }| {
+            let mut report = self.scan_gcode(upload, &gcode, profile)?;
+            if is_edited {
+                flag_as_edited(&mut report);
+            }
+            Ok(Report { plate: number, ..report })
+        };
+        let reports: Vec<_> = plates.into_iter().map(scan).collect::<Result<_, ScanError>>()?;
+        Ok(reports.try_into().expect("a file has at least one plate"))
+    }
+
+    fn scan_gcode(&self, upload: &Upload, gcode: &Snapshot, profile: &Profile) -> Result<Report, ScanError> {
+        let shards = SHARDS_PER_THREAD * rayon::current_num_threads() as u64;
+        let shard_bytes = (gcode.size() / shards).clamp(*SHARD_BYTES.start(), *SHARD_BYTES.end());
+        let indexed = match Indexed::of(upload, gcode, profile, shard_bytes, || Ok(self.models.warm_up()?))? {
+            Ok(indexed) => indexed,
+            Err(refusal) => return Ok(refusal),
+        };
+        let score = |shard| self.score_shard(&indexed, shard, gcode);
         let (sections, process) = rayon::join(
             || indexed.shards.par_iter().with_max_len(1).map(score).collect::<Result<Vec<_>, _>>(),
             || self.score_states(&indexed),
@@ -150,5 +199,24 @@ impl Scanner {
 
     fn report_thresholds<const CLASSES: usize>(&self, first_class: usize) -> [f32; CLASSES] {
         std::array::from_fn(|class| self.thresholds[first_class + class].report)
+    }
+}
+
+/// A printer that checks the MD5 refuses such a plate, and one that does not runs it.
+fn flag_as_edited(report: &mut Report) {
+    const EDITED: &str = "a plate that was edited after slicing";
+    let class = Class::AmbiguousSyntax;
+    match report.findings.iter_mut().find(|finding| (finding.class, finding.layer) == (class, None)) {
+        Some(finding) => {
+            finding.found += &format!(", in {EDITED}");
+            finding.message += &format!(" (in {EDITED})");
+        }
+        None if report.verdict == Verdict::Error => {}
+        None => {
+            let expected = "G-code with the MD5 that the slicer stored beside it".to_owned();
+            let evidence = Evidence::certain(class, None, &(1..=1), expected, EDITED.to_owned());
+            report.findings.insert(0, evidence.into_finding(Verdict::Review));
+            report.verdict = report.verdict.max(Verdict::Review);
+        }
     }
 }

@@ -2,9 +2,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use chrono::{DateTime, NaiveDate, Utc};
-use layerguard_detect::Report;
+use layerguard_detect::Reports;
 
-/// One finished scan: the report, and what is known about the file from outside it.
+/// One finished scan: a report for each plate, and what is known about the file from outside it.
 #[derive(Clone, Debug)]
 pub struct Job {
     /// Unique in the lake. It joins the three tables.
@@ -21,7 +21,7 @@ pub struct Job {
     pub model_version: String,
     /// Where the models ran, such as `cpu`.
     pub device: String,
-    pub report: Report,
+    pub reports: Reports,
 }
 
 impl Job {

@@ -11,7 +11,7 @@ use arrow::array::{
 use arrow::datatypes::{Date32Type, SchemaRef};
 use arrow::record_batch::RecordBatch;
 use chrono::{DateTime, Utc};
-use layerguard_detect::{Class, Finding, LayerReport};
+use layerguard_detect::{Class, Finding, LayerReport, Report};
 use serde::{Deserialize, Serialize};
 
 use crate::job::Job;
@@ -53,21 +53,22 @@ impl Table {
 }
 
 fn job_rows(jobs: &[Job]) -> RecordBatch {
-    Columns::<Job>::of(jobs, std::slice::from_ref)
+    Columns::of(jobs.iter().map(|job| (job, job)))
         .time("submitted_at", |job| job.submitted_at)
         .time("started_at", |job| job.started_at)
         .time("finished_at", |job| job.finished_at)
         .real("scan_duration_s", |job| Some((job.finished_at - job.started_at).as_seconds_f64()))
         .text("path", |job| Some(job.path.to_string_lossy()))
         .text("file_name", |job| Some(job.path.file_name().unwrap_or(job.path.as_os_str()).to_string_lossy()))
-        .integer("size_bytes", |job| job.report.size_bytes)
-        .text("sha256", |job| job.report.sha256.as_ref())
-        .text("verdict", |job| Some(job.report.verdict.as_str()))
-        .text("error", |job| job.report.error.as_ref())
-        .integer("layer_count", |job| Some(job.report.layers.len() as u64))
-        .integer("finding_count", |job| Some(job.report.findings.len() as u64))
-        .real("filament_mm", |job| Some(job.report.filament_mm))
-        .text("slicer", |job| job.report.slicer.as_ref())
+        .integer("size_bytes", |job| job.reports.worst().size_bytes)
+        .text("sha256", |job| job.reports.worst().sha256.as_ref())
+        .text("verdict", |job| Some(job.reports.worst().verdict.as_str()))
+        .text("error", |job| job.reports.worst().error.as_ref())
+        .integer("plate_count", |job| Some(job.reports.len() as u64))
+        .integer("layer_count", |job| Some(job.reports.layer_count() as u64))
+        .integer("finding_count", |job| Some(job.reports.finding_count() as u64))
+        .real("filament_mm", |job| Some(job.reports.iter().map(|report| report.filament_mm).sum()))
+        .text("slicer", |job| job.reports.worst().slicer.as_ref())
         .text("printer", |job| job.printer.as_ref())
         .text("order_id", |job| job.order_id.as_ref())
         .add("labels", labels(jobs))
@@ -78,7 +79,7 @@ fn job_rows(jobs: &[Job]) -> RecordBatch {
 }
 
 fn layer_rows(jobs: &[Job]) -> RecordBatch {
-    let mut columns = Columns::<LayerReport>::of(jobs, |job| &job.report.layers)
+    let mut columns = Columns::<LayerReport>::of_plates(jobs, |report| &report.layers)
         .place(|layer| (Some(layer.layer), layer.lines))
         .decimal("z_mm", |layer| Some(layer.z_mm))
         .decimal("thickness_mm", |layer| Some(layer.thickness_mm))
@@ -96,10 +97,11 @@ fn layer_rows(jobs: &[Job]) -> RecordBatch {
 }
 
 fn finding_rows(jobs: &[Job]) -> RecordBatch {
-    let mut columns = Columns::<Finding>::of(jobs, |job| &job.report.findings)
+    let mut columns = Columns::<Finding>::of_plates(jobs, |report| &report.findings)
         .place(|finding| (finding.layer, finding.lines))
         .text("class", |finding| Some(finding.class.as_str()))
         .text("severity", |finding| Some(finding.severity.as_str()))
+        .text("rule", |finding| finding.rule.as_ref())
         .decimal("score", |finding| Some(finding.score))
         .text("message", |finding| Some(&finding.message))
         .text("expected", |finding| Some(&finding.expected))
@@ -128,13 +130,22 @@ struct Columns<'a, Row> {
 
 impl<'a, Row> Columns<'a, Row> {
     /// Starts with the two columns that every table has.
-    fn of(jobs: &'a [Job], rows_of: fn(&'a Job) -> &'a [Row]) -> Self {
-        let owners = || jobs.iter().flat_map(|job| std::iter::repeat_n(job, rows_of(job).len()));
-        let ids: StringArray = owners().map(|job| Some(&job.id)).collect();
-        let days = Date32Array::from_iter_values(owners().map(|job| Date32Type::from_naive_date(job.day())));
-        Self { rows: jobs.iter().flat_map(rows_of).collect(), columns: Vec::new() }
-            .add("job_id", Arc::new(ids))
-            .add("day", Arc::new(days))
+    fn of(rows: impl Iterator<Item = (&'a Job, &'a Row)>) -> Self {
+        let (owners, rows): (Vec<_>, _) = rows.unzip();
+        let ids: StringArray = owners.iter().map(|job| Some(&job.id)).collect();
+        let days =
+            Date32Array::from_iter_values(owners.iter().map(|job| Date32Type::from_naive_date(job.day())));
+        Self { rows, columns: Vec::new() }.add("job_id", Arc::new(ids)).add("day", Arc::new(days))
+    }
+
+    /// For rows that belong to a plate.
+    fn of_plates(jobs: &'a [Job], rows_of: fn(&'a Report) -> &'a [Row]) -> Self {
+        let reports = || jobs.iter().flat_map(|job| job.reports.iter().map(move |report| (job, report)));
+        let plates: Int64Array = reports()
+            .flat_map(|(_, report)| std::iter::repeat_n(report.plate.map(i64::from), rows_of(report).len()))
+            .collect();
+        Self::of(reports().flat_map(|(job, report)| rows_of(report).iter().map(move |row| (job, row))))
+            .add("plate", Arc::new(plates))
     }
 
     fn add(mut self, name: &str, values: ArrayRef) -> Self {

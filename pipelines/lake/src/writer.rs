@@ -37,7 +37,7 @@ impl Writer {
     }
 
     pub fn push(&mut self, job: Job) -> Result<(), LakeError> {
-        self.pending_rows += 1 + job.report.layers.len() + job.report.findings.len();
+        self.pending_rows += 1 + job.reports.layer_count() + job.reports.finding_count();
         self.pending_since.get_or_insert_with(Instant::now);
         self.pending.push(job);
         self.publish_if_due()

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, ensure};
 use clap::ValueEnum;
 use layerguard_features::Table;
-use layerguard_gcode::{Index, Snapshot};
+use layerguard_gcode::{Error, Index, unpack_one};
 use layerguard_lake::write_parquet;
 
 use crate::{input, terminal};
@@ -15,7 +15,7 @@ use crate::{input, terminal};
 /// Write a file's feature table as Parquet
 #[derive(clap::Args)]
 pub struct Args {
-    /// A G-code file, or - for standard input
+    /// A print file in any format, or - for standard input
     file: PathBuf,
     /// The Parquet file to write
     #[arg(short, long, value_name = "OUT.parquet")]
@@ -23,6 +23,9 @@ pub struct Args {
     /// The table to write
     #[arg(long, value_enum, default_value_t = TableName::Commands)]
     table: TableName,
+    /// The plate to read, in a 3MF that has several
+    #[arg(long, value_name = "N")]
+    plate: Option<u32>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -41,10 +44,13 @@ pub fn run(args: Args) -> Result<()> {
         TableName::Runs => Table::Runs,
         TableName::States => Table::States,
     };
-    let in_file = |cause: layerguard_gcode::Error| anyhow!("{}: {cause}", args.file.display());
+    let in_file = |cause: Error| {
+        let hint = if matches!(cause, Error::WhichPlate(_)) { " with --plate" } else { "" };
+        anyhow!("{}: {cause}{hint}", args.file.display())
+    };
     let file = input::open(&args.file).map_err(|cause| in_file(cause.into()))?;
     let output = destination(&args.output, &file.metadata()?)?;
-    let snapshot = Snapshot::take(file).map_err(in_file)?;
+    let snapshot = unpack_one(file, args.plate).map_err(in_file)?;
     let index = Index::build(&snapshot).map_err(in_file)?;
     let batches = table.batches(&snapshot, &index).map(|batch| batch.map_err(in_file));
     let rows = write_parquet(&output, table.schema(), batches)?;

@@ -68,7 +68,7 @@ CREATE INDEX scans_by_state ON scans (state);
 
 CREATE TABLE results (
     scan_id TEXT PRIMARY KEY,
-    plate BLOB NOT NULL,
+    plates BLOB NOT NULL,
     report BLOB NOT NULL
 );
 

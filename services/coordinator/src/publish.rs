@@ -5,7 +5,7 @@
 
 use chrono::NaiveDate;
 use futures::future::try_join_all;
-use layerguard_detect::Report;
+use layerguard_detect::Reports;
 use layerguard_lake::{DataFile, EncodedFile, Table};
 use layerguard_protocol::from_timestamp;
 use layerguard_protocol::v1::{self, Verdict};
@@ -44,8 +44,9 @@ impl Service {
             return Ok(());
         };
         let began_at = clock::now();
-        let rows = job.clone().into_rows(Report::decode(&report).map_err(Error::record)?);
-        let (verdict, finished_at) = (rows.report.verdict.into(), rows.finished_at.timestamp_micros());
+        let rows = job.clone().into_rows(Reports::decode(&report).map_err(Error::record)?);
+        let (verdict, finished_at) =
+            (rows.reports.worst().verdict.into(), rows.finished_at.timestamp_micros());
         let tables = tokio::task::spawn_blocking(move || layerguard_lake::encode(&[rows])).await??;
         let files = self.stage_tables(tables.into(), finished_at).await?;
 

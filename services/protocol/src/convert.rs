@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use chrono::{DateTime, SubsecRound, Utc};
-use layerguard_detect::{Class, Finding, Report, Verdict};
+use layerguard_detect::{Class, Finding, Offence, Report, Reports, Verdict};
 use prost_types::Timestamp;
 use serde::Deserialize;
 use serde::de::value::{Error as NameError, StrDeserializer};
@@ -43,6 +43,10 @@ pub fn join_devices(some: &str, others: &str) -> String {
     let devices: BTreeSet<_> =
         some.split('+').chain(others.split('+')).filter(|name| !name.is_empty()).collect();
     Vec::from_iter(devices).join("+")
+}
+
+fn if_given(text: String) -> Option<String> {
+    (!text.is_empty()).then_some(text)
 }
 
 impl From<Verdict> for v1::Verdict {
@@ -83,7 +87,24 @@ impl From<&Finding> for v1::Finding {
             expected: finding.expected.clone(),
             found: finding.found.clone(),
             position: finding.position_mm.map(|[x_mm, y_mm, z_mm]| v1::Position { x_mm, y_mm, z_mm }),
+            rule: finding.rule.clone().unwrap_or_default(),
+            offences: finding.offences.iter().cloned().map(Into::into).collect(),
         }
+    }
+}
+
+impl From<Offence> for v1::Offence {
+    fn from(Offence { rule, line, severity, found }: Offence) -> Self {
+        Self { rule, line, severity: v1::Verdict::from(severity).into(), found }
+    }
+}
+
+impl TryFrom<v1::Offence> for Offence {
+    type Error = ConvertError;
+
+    fn try_from(offence: v1::Offence) -> Result<Self, ConvertError> {
+        let severity = offence.severity().try_into()?;
+        Ok(Self { rule: offence.rule, line: offence.line, severity, found: offence.found })
     }
 }
 
@@ -102,6 +123,8 @@ impl TryFrom<v1::Finding> for Finding {
             expected: finding.expected,
             found: finding.found,
             position_mm: finding.position.map(|place| [place.x_mm, place.y_mm, place.z_mm]),
+            rule: if_given(finding.rule),
+            offences: finding.offences.into_iter().map(TryInto::try_into).collect::<Result<_, _>>()?,
         })
     }
 }
@@ -109,7 +132,7 @@ impl TryFrom<v1::Finding> for Finding {
 impl From<&Report> for v1::Plate {
     fn from(report: &Report) -> Self {
         Self {
-            number: None,
+            number: report.plate,
             verdict: v1::Verdict::from(report.verdict).into(),
             error: report.error.clone().unwrap_or_default(),
             layers: report.layers.len() as u32,
@@ -139,19 +162,18 @@ impl v1::Job {
 
     /// Gives the job the verdict of its worst plate. With no plate, nothing was scanned: that is an error.
     pub fn set_plates(&mut self, plates: Vec<v1::Plate>) {
-        (self.verdict, self.error) = match plates.iter().max_by_key(|plate| plate.verdict) {
+        (self.verdict, self.error) = match plates.iter().rev().max_by_key(|plate| plate.verdict) {
             Some(worst) => (worst.verdict, worst.error.clone()),
             None => (v1::Verdict::Error.into(), "the file holds no toolpath".to_owned()),
         };
         self.plates = plates;
     }
 
-    /// The job as the lake holds it, finishing now with this report.
-    pub fn into_rows(self, report: Report) -> layerguard_lake::Job {
+    /// The job as the lake holds it, finishing now with these reports.
+    pub fn into_rows(self, reports: Reports) -> layerguard_lake::Job {
         let now = Utc::now().trunc_subsecs(6);
         let submitted_at = from_timestamp(self.submitted_at).unwrap_or(now);
         let started_at = from_timestamp(self.started_at).unwrap_or(submitted_at);
-        let if_given = |text: String| (!text.is_empty()).then_some(text);
         layerguard_lake::Job {
             id: self.id,
             submitted_at,
@@ -165,7 +187,7 @@ impl v1::Job {
             config_digest: self.config_digest,
             model_version: self.model_version,
             device: self.device,
-            report,
+            reports,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use futures::stream;
-use layerguard_detect::{Indexed, Report};
+use layerguard_detect::{Indexed, Reports};
 use layerguard_inference::Device;
 use layerguard_lake::Table;
 use layerguard_protocol::v1::complete_task_request::Part;
@@ -29,11 +29,11 @@ impl Outputs {
         Self { header: CompleteTaskHeader::default(), files: vec![(Output::ShardResult, result.into())] }
     }
 
-    /// The report, and the job's rows in Parquet.
-    pub fn verdict(job: Job, report: Report, device: Device) -> Result<Self, TaskError> {
-        check_upload(&job, report.sha256.as_deref())?;
-        let mut files = vec![(Output::Report, report.encode().into())];
-        let rows = Job { device: join_devices(&job.device, device.as_str()), ..job }.into_rows(report);
+    /// The reports, and the job's rows in Parquet.
+    pub fn verdict(job: Job, reports: Reports, device: Device) -> Result<Self, TaskError> {
+        check_upload(&job, reports.worst().sha256.as_deref())?;
+        let mut files = vec![(Output::Report, reports.encode().into())];
+        let rows = Job { device: join_devices(&job.device, device.as_str()), ..job }.into_rows(reports);
         let finished_at = Some(to_timestamp(rows.finished_at));
         let header = CompleteTaskHeader { finished_at, device: rows.device.clone(), ..Default::default() };
         for file in layerguard_lake::encode(&[rows])? {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use layerguard_detect::{Indexed, Profile, Scanner, config_digest};
+use layerguard_detect::{Indexed, Indexing, Profile, Scanner, config_digest};
 use layerguard_protocol::v1::{Input, TaskKind};
 
 use crate::error::TaskError;
@@ -21,7 +21,7 @@ pub async fn perform(lease: &Lease) -> Result<Outputs, TaskError> {
     let scanner = lease.context.packs.scanner(lease).await?;
     match lease.task.kind() {
         TaskKind::Whole => whole(lease, scanner, profile).await,
-        TaskKind::Index => index(lease, scanner).await,
+        TaskKind::Index => index(lease, scanner, profile).await,
         TaskKind::Shard => shard(lease, scanner).await,
         TaskKind::Reduce => reduce(lease, scanner, profile).await,
         TaskKind::Unspecified => Err(TaskError::UnknownKind),
@@ -32,15 +32,15 @@ async fn whole(lease: &Lease, scanner: Arc<Scanner>, profile: Profile) -> Result
     let (upload, job) = (lease.upload().await?, lease.job.clone());
     lease
         .slot
-        .compute(move || Outputs::verdict(job, scanner.try_scan(upload, &profile)?, scanner.device()))
+        .compute(move || Outputs::verdict(job, scanner.scan_plates(upload, &profile)?, scanner.device()))
         .await
 }
 
-async fn index(lease: &Lease, scanner: Arc<Scanner>) -> Result<Outputs, TaskError> {
+async fn index(lease: &Lease, scanner: Arc<Scanner>, profile: Profile) -> Result<Outputs, TaskError> {
     let (upload, job, shard_bytes) = (lease.upload().await?, lease.job.clone(), lease.task.shard_bytes);
-    let work = move || match Indexed::build(upload, shard_bytes)? {
-        Ok(indexed) => Outputs::index(&job, &indexed),
-        Err(report) => Outputs::verdict(job, *report, scanner.device()),
+    let work = move || match scanner.index(upload, &profile, shard_bytes)? {
+        Indexing::Sharded(indexed) => Outputs::index(&job, &indexed),
+        Indexing::Finished(reports) => Outputs::verdict(job, reports, scanner.device()),
     };
     lease.slot.compute(work).await
 }
@@ -62,7 +62,7 @@ async fn reduce(lease: &Lease, scanner: Arc<Scanner>, profile: Profile) -> Resul
     let job = lease.job.clone();
     let work = move || {
         let report = scanner.reduce(&Indexed::decode(&index)?, &shard_results, &profile)?;
-        Outputs::verdict(job, report, scanner.device())
+        Outputs::verdict(job, report.into(), scanner.device())
     };
     lease.slot.compute(work).await
 }

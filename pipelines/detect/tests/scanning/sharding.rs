@@ -1,4 +1,4 @@
-use layerguard_detect::{Indexed, Profile, Report, ScanError, Verdict};
+use layerguard_detect::{Indexed, Indexing, Profile, Report, Reports, ScanError, Verdict};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -6,7 +6,10 @@ use crate::{SABOTAGED_BRACKET, SCANNER};
 
 /// Each shard sees only its own bytes and an index that has been over the wire, as on a cluster.
 fn shard_results(file: &[u8], shard_bytes: u64) -> (Indexed, Vec<Vec<u8>>) {
-    let indexed = Indexed::decode(&Indexed::build(file, shard_bytes).unwrap().unwrap().encode()).unwrap();
+    let Indexing::Sharded(indexed) = SCANNER.index(file, &Profile::default(), shard_bytes).unwrap() else {
+        panic!("the file was not divided into shards");
+    };
+    let indexed = Indexed::decode(&indexed.encode()).unwrap();
     let scan = |(shard, bytes): (usize, std::ops::Range<u64>)| {
         SCANNER.scan_shard(&indexed, shard, &file[bytes.start as usize..bytes.end as usize]).unwrap()
     };
@@ -74,6 +77,7 @@ fn a_missing_repeated_or_short_shard_gives_no_verdict() {
 
 #[test]
 fn a_report_survives_its_encoding() {
-    let report = SCANNER.scan(SABOTAGED_BRACKET.as_bytes());
-    assert_eq!(Report::decode(&report.encode()).unwrap(), report);
+    let reports = Reports::from(SCANNER.scan(SABOTAGED_BRACKET.as_bytes()));
+    assert_eq!(Reports::decode(&reports.encode()).unwrap(), reports);
+    assert!(Reports::decode(b"[]").is_err());
 }

@@ -15,7 +15,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use chrono::Utc;
-use layerguard_detect::Scanner;
+use layerguard_detect::{Profile, Scanner, config_digest};
 use layerguard_inference::Pack;
 use layerguard_lake::{Job, StoreConfig, Writer};
 
@@ -26,7 +26,7 @@ use self::schedule::Event;
 use self::tally::Tally;
 use crate::input;
 
-/// Scan G-code files for sabotage
+/// Scan print files for sabotage: G-code, .bgcode, sliced 3MF, UFP, .gx or gzip
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 if every file passes, 1 if any is review or block, \
                         2 if any is an error or the call is wrong.")]
@@ -57,7 +57,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Some(folder) => Pack::open(folder)?,
         None => Pack::builtin()?,
     })?;
-    let config_digest = scanner.digest();
+    let profile = Profile::default();
+    let config_digest = config_digest(&scanner.pack().digest(), &profile);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(args.threads.map_or(0, usize::from)).build()?;
     let mut writer = args.lake.as_ref().map(|lake| Writer::open(&StoreConfig::at(lake))).transpose()?;
     let lake_folder = args.lake.as_ref().and_then(|lake| lake.canonicalize().ok());
@@ -65,7 +66,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
     let mut tally = Tally::default();
     let mut progress = Progress::new(&targets);
-    let scanned = schedule::scan_in_order(&scanner, &pool, &targets, |event| {
+    let scanned = schedule::scan_in_order(&scanner, &profile, &pool, &targets, |event| {
         let Event::Scanned(target, scan) = event else {
             progress.refresh();
             return Ok(writer.as_mut().map_or(Ok(()), Writer::publish_if_due)?);
@@ -82,10 +83,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
             config_digest: config_digest.clone(),
             model_version: scanner.pack().version().to_owned(),
             device: "cpu".to_owned(),
-            report: scan.report,
+            reports: scan.reports,
         };
-        tally.add(job.report.verdict);
-        let printed = progress.suspend(|| args.format.print(&FileResult::of_job(&job, writer.is_some())));
+        tally.add(job.reports.worst().verdict);
+        let printed = progress.suspend(|| {
+            FileResult::of_job(&job, writer.is_some()).try_for_each(|plate| args.format.print(&plate))
+        });
         progress.advance(target);
         if let Some(writer) = &mut writer {
             writer.push(job)?;

@@ -8,12 +8,11 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::LazyLock;
 
+use layerguard_gcode::Container;
 use regex::bytes::Regex;
 
 const PRINT_EXTENSIONS: [&str; 12] =
     ["gcode", "gco", "gc", "g", "nc", "ngc", "bgcode", "gx", "x3g", "3mf", "ufp", "makerbot"];
-/// Binary G-code, zip (3MF and UFP) and gzip, all of which hide their commands from a search.
-const CONTAINER_SIGNATURES: [&[u8]; 3] = [b"GCDE", b"PK\x03\x04", b"\x1f\x8b"];
 const CHUNK_BYTES: u64 = 256 * 1024;
 /// Kept from one chunk to the next, so that a command on the boundary is seen whole.
 const OVERLAP_BYTES: usize = 1024;
@@ -40,7 +39,8 @@ fn has_print_content(mut file: impl Read) -> io::Result<bool> {
     let mut window = Vec::new();
     let mut read_chunk = |window: &mut Vec<u8>| file.by_ref().take(CHUNK_BYTES).read_to_end(window);
     read_chunk(&mut window)?;
-    if CONTAINER_SIGNATURES.iter().any(|signature| window.starts_with(signature)) {
+    // A container hides its commands from a search.
+    if Container::of(&window).is_some() {
         return Ok(true);
     }
     while !COMMAND.is_match(&window) {

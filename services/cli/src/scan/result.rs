@@ -33,7 +33,7 @@ impl<'a> FileResult<'a> {
     pub fn of_report(path: &'a Path, report: &'a Report) -> Self {
         Self {
             path: path.to_string_lossy(),
-            plate: None,
+            plate: report.plate,
             sha256: report.sha256.as_deref(),
             verdict: report.verdict,
             error: report.error.as_deref(),
@@ -48,13 +48,14 @@ impl<'a> FileResult<'a> {
         }
     }
 
-    /// The job's id is given only if the job is `recorded` in a lake, so that plain scans repeat exactly.
-    pub fn of_job(job: &'a Job, recorded: bool) -> Self {
-        Self {
+    /// One for each plate. The job's id is given only if the job is `recorded` in a lake, so that plain scans
+    /// repeat exactly.
+    pub fn of_job(job: &'a Job, recorded: bool) -> impl Iterator<Item = Self> {
+        job.reports.iter().map(move |report| Self {
             model_version: Some(&job.model_version),
             config_digest: Some(&job.config_digest),
             job_id: recorded.then_some(&job.id),
-            ..Self::of_report(&job.path, &job.report)
-        }
+            ..Self::of_report(&job.path, report)
+        })
     }
 }

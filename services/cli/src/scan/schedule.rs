@@ -5,9 +5,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow, bail};
 use chrono::{DateTime, Utc};
-use layerguard_detect::{Report, Scanner};
+use layerguard_detect::{Profile, Report, Reports, Scanner};
 use rayon::ThreadPool;
 
 use super::targets::Target;
@@ -21,7 +21,7 @@ const WAITING_INTERVAL: Duration = Duration::from_millis(200);
 pub struct Scan {
     pub started_at: DateTime<Utc>,
     pub finished_at: DateTime<Utc>,
-    pub report: Report,
+    pub reports: Reports,
 }
 
 pub enum Event<'a> {
@@ -35,6 +35,7 @@ pub enum Event<'a> {
 /// Files and their shards share `pool`, so a file that runs alone gets every thread.
 pub fn scan_in_order<'a>(
     scanner: &Scanner,
+    profile: &Profile,
     pool: &ThreadPool,
     targets: &'a [Target],
     mut handle: impl FnMut(Event<'a>) -> Result<()>,
@@ -54,7 +55,7 @@ pub fn scan_in_order<'a>(
             {
                 let (sender, receiver) = mpsc::channel();
                 // The receiver is gone only when the run has been given up.
-                scope.spawn_fifo(move |_| drop(sender.send(scan(scanner, target))));
+                scope.spawn_fifo(move |_| drop(sender.send(scan(scanner, profile, target))));
                 running.push_back((target, receiver));
                 bytes += weight(target);
             }
@@ -71,15 +72,17 @@ pub fn scan_in_order<'a>(
     })
 }
 
-fn scan(scanner: &Scanner, target: &Target) -> Scan {
+fn scan(scanner: &Scanner, profile: &Profile, target: &Target) -> Scan {
     let started_at = Utc::now();
-    let report = match &target.problem {
-        Some(problem) => Report::failed(problem),
-        None => match input::open(&target.path) {
-            Ok(file) => catch_unwind(AssertUnwindSafe(|| scanner.scan(file)))
-                .unwrap_or_else(|_| Report::failed("the scanner failed on this file, which is a bug")),
-            Err(cause) => Report::failed(format!("cannot open the file: {cause}")),
-        },
-    };
-    Scan { started_at, finished_at: Utc::now(), report }
+    let reports = try_scan(scanner, profile, target).unwrap_or_else(|cause| Report::failed(cause).into());
+    Scan { started_at, finished_at: Utc::now(), reports }
+}
+
+fn try_scan(scanner: &Scanner, profile: &Profile, target: &Target) -> Result<Reports> {
+    if let Some(problem) = &target.problem {
+        bail!("{problem}");
+    }
+    let file = input::open(&target.path).map_err(|cause| anyhow!("cannot open the file: {cause}"))?;
+    let scanned = catch_unwind(AssertUnwindSafe(|| scanner.scan_plates(file, profile)));
+    Ok(scanned.map_err(|_| anyhow!("the scanner failed on this file, which is a bug"))??)
 }

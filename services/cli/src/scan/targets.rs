@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use layerguard_gcode::{Error, MAX_FILE_BYTES};
 use walkdir::{DirEntry, WalkDir};
 
 use super::recognise;
@@ -22,7 +23,9 @@ impl Target {
     fn file(path: PathBuf) -> Self {
         let metadata = if input::is_dash(&path) { None } else { fs::metadata(&path).ok() };
         let size = metadata.filter(fs::Metadata::is_file).map(|file| file.len());
-        Self { path, size, problem: None }
+        // Refused unread, as the copy would take minutes.
+        let problem = (size > Some(MAX_FILE_BYTES)).then(|| Error::TooLarge.to_string());
+        Self { path, size, problem }
     }
 
     fn failed(path: &Path, problem: String) -> Self {

@@ -100,6 +100,9 @@ fn run_lines(run: &Run) -> Vec<String> {
     } else if let Some(position) = position {
         lines.push(format!("    at       {position}"));
     }
+    if let Some(rule) = worst.rule.as_deref().map(escape) {
+        lines.push(format!("    rule     {rule} {DIM}(layerguard explain {rule}){DIM:#}"));
+    }
     lines
 }
 
@@ -141,6 +144,8 @@ mod tests {
             expected: "an unbroken line".to_owned(),
             found: format!("a {layer} mm gap"),
             position_mm: Some([1.0, 2.0, 3.0]),
+            rule: None,
+            offences: Vec::new(),
         }
     }
 

@@ -177,9 +177,9 @@ impl Reader<'_> {
         JobRecord { scan_id, mut job, .. }: JobRecord,
     ) -> Result<v1::Job> {
         if job.state() == JobState::Finished {
-            let plate: Vec<u8> =
-                self.value("SELECT plate FROM results WHERE scan_id = $1", args![scan_id]).await?;
-            job.set_plates(vec![v1::Plate::decode(plate.as_slice()).map_err(Error::record)?]);
+            let plates: Vec<u8> =
+                self.value("SELECT plates FROM results WHERE scan_id = $1", args![scan_id]).await?;
+            job.set_plates(v1::Job::decode(plates.as_slice()).map_err(Error::record)?.plates);
         }
         Ok(job)
     }

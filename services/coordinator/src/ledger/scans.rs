@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use layerguard_detect::{ENGINE, Report};
+use layerguard_detect::{ENGINE, Report, Reports};
 use layerguard_protocol::v1::{self, ClearanceReason, JobState, TaskKind, Verdict};
 use prost::Message;
 
@@ -26,21 +26,23 @@ pub(super) struct LiveScan {
     pub is_done: bool,
 }
 
-/// A report in the forms that the ledger keeps, made before a transaction begins.
+/// A file's reports in the forms that the ledger keeps, made before a transaction begins.
 pub(crate) struct Outcome {
     pub verdict: Verdict,
     error: String,
-    plate: Vec<u8>,
+    /// A job that holds nothing but its plates and their verdict.
+    plates: Vec<u8>,
     report: Vec<u8>,
 }
 
 impl Outcome {
-    pub(crate) fn new(report: &Report, encoded: Vec<u8>) -> Self {
-        let plate = v1::Plate::from(report);
+    pub(crate) fn new(reports: &Reports, encoded: Vec<u8>) -> Self {
+        let mut job = v1::Job::default();
+        job.set_plates(reports.iter().map(Into::into).collect());
         Self {
-            verdict: plate.verdict(),
-            error: plate.error.replace('\0', ""),
-            plate: plate.encode_to_vec(),
+            verdict: job.verdict(),
+            error: job.error.replace('\0', ""),
+            plates: job.encode_to_vec(),
             report: encoded,
         }
     }
@@ -159,23 +161,23 @@ impl Txn<'_> {
     pub(super) async fn kill_scan(&mut self, id: &str, cause: &str) -> Result<()> {
         let row = self.first("SELECT sha256, size_bytes FROM scans WHERE id = $1", args![id]).await?;
         let (sha256, size_bytes): (String, i64) = row.ok_or(sqlx::Error::RowNotFound)?;
-        let report = Report {
+        let reports = Reports::from(Report {
             sha256: Some(sha256),
             size_bytes: Some(size_bytes.cast_unsigned()),
             ..Report::failed(cause)
-        };
-        self.end_scan(id, "dead", Outcome::new(&report, report.encode())).await
+        });
+        self.end_scan(id, "dead", Outcome::new(&reports, reports.encode())).await
     }
 
     async fn end_scan(&mut self, id: &str, state: &str, outcome: Outcome) -> Result<()> {
-        let Outcome { verdict, error, plate, report } = outcome;
+        let Outcome { verdict, error, plates, report } = outcome;
         let sql = "UPDATE scans SET state = $2, verdict = $3, error = $4 WHERE id = $1 AND state = 'open'";
         if self.execute(sql, args![id, state, verdict as i32, error]).await? == 0 {
             return Err(Error::record(format!("scan {id} has a task, but is not open")));
         }
         self.execute(
-            "INSERT INTO results (scan_id, plate, report) VALUES ($1, $2, $3)",
-            args![id, plate, report],
+            "INSERT INTO results (scan_id, plates, report) VALUES ($1, $2, $3)",
+            args![id, plates, report],
         )
         .await?;
         self.drop_tasks(id).await

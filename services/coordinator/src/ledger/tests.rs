@@ -1,7 +1,7 @@
 //! Orders of events and passages of time that a test of real processes cannot arrange.
 
 use chrono::{TimeDelta, Utc};
-use layerguard_detect::{ENGINE, Report, Verdict};
+use layerguard_detect::{ENGINE, Report, Reports, Verdict};
 use layerguard_lake::{DataFile, Table};
 use layerguard_protocol::Cause;
 use layerguard_protocol::v1::{self, ClearanceReason, JobState, Priority, TaskKind};
@@ -65,10 +65,10 @@ impl Bench {
     }
 
     async fn pass(&self, leased: &v1::Task) {
-        let report = Report { verdict: Verdict::Pass, error: None, ..Report::failed("") };
+        let reports = Reports::from(Report { verdict: Verdict::Pass, error: None, ..Report::failed("") });
         let mut txn = self.service.ledger.write().await.unwrap();
         let task = txn.leased_task(&leased.lease_id).await.unwrap();
-        txn.finish_scan(&task.scan_id, Outcome::new(&report, report.encode()), "cpu").await.unwrap();
+        txn.finish_scan(&task.scan_id, Outcome::new(&reports, reports.encode()), "cpu").await.unwrap();
         txn.commit().await.unwrap();
         recovery::settle_jobs(&self.service).await.unwrap();
     }

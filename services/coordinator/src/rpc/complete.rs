@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use bytes::Bytes;
-use layerguard_detect::Report;
+use layerguard_detect::Reports;
 use layerguard_lake::{EncodedFile, Table};
 use layerguard_protocol::v1::complete_task_request::Part;
 use layerguard_protocol::v1::{CompleteTaskHeader, CompleteTaskRequest, Output, TaskKind};
@@ -159,23 +159,20 @@ impl Verdict {
         let mut take = |output| outputs.remove(&output).unwrap_or_default();
         let encoded = take(Output::Report);
         // The parser's message could quote the report, and so the upload.
-        let report =
-            Report::decode(&encoded).map_err(|_| Error::invalid("the worker sent no readable report"))?;
-        if report.sha256.as_ref() != Some(&task.sha256) {
+        let reports =
+            Reports::decode(&encoded).map_err(|_| Error::invalid("the worker sent no readable report"))?;
+        if reports.iter().any(|report| report.sha256.as_ref() != Some(&task.sha256)) {
             return Err(Error::invalid("the worker's report is about other bytes"));
-        }
-        if task.kind == TaskKind::Index && report.verdict != layerguard_detect::Verdict::Error {
-            return Err(Error::invalid("the worker gave a verdict on a file that it only indexed"));
         }
         validate::text("device", &header.device, validate::NAME_BYTES)?;
         let finished_at =
             from_timestamp(header.finished_at).ok_or_else(|| Error::invalid("finished_at is missing"))?;
         let tables = vec![
             table(Table::Jobs, take(Output::JobsTable), 1)?,
-            table(Table::Layers, take(Output::LayersTable), report.layers.len())?,
-            table(Table::Findings, take(Output::FindingsTable), report.findings.len())?,
+            table(Table::Layers, take(Output::LayersTable), reports.layer_count())?,
+            table(Table::Findings, take(Output::FindingsTable), reports.finding_count())?,
         ];
-        let outcome = Outcome::new(&report, encoded);
+        let outcome = Outcome::new(&reports, encoded);
         Ok(Self { outcome, tables, finished_at: finished_at.timestamp_micros(), device: header.device })
     }
 }
