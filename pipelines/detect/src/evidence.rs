@@ -43,7 +43,8 @@ impl Evidence {
         let place = position_mm.map(|[x, y, z]| format!(" at X{x:.1} Y{y:.1} Z{z}")).unwrap_or_default();
         let message = format!("expected {expected}, found {found}{place}");
         let (layer, score) = (layer.map(|layer| layer as u32), round(score, 10_000.0));
-        Finding { class, layer, lines, score, message, severity, expected, found, position_mm }
+        let (rule, offences) = (None, Vec::new());
+        Finding { class, layer, lines, score, message, severity, expected, found, position_mm, rule, offences }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Finds sabotage in G-code and gives the verdict.
 //!
 //! A [`Scanner`] is shared by all threads, and turns a file into a [`Report`]. A scan is three steps,
-//! which [`Scanner::scan`] runs on local threads and a cluster runs as tasks: [`Indexed::build`],
+//! which [`Scanner::scan`] runs on local threads and a cluster runs as tasks: [`Scanner::index`],
 //! [`Scanner::scan_shard`] for each shard, and [`Scanner::reduce`].
 //!
 //! ```
@@ -19,6 +19,7 @@ mod evidence;
 mod filament;
 mod gross;
 mod indexed;
+mod plates;
 mod policy;
 mod process;
 mod profile;
@@ -28,6 +29,7 @@ mod scanner;
 
 pub use error::ScanError;
 pub use indexed::Indexed;
+pub use plates::{NoReports, Reports};
 pub use profile::{ENGINE, Profile, ProfileError, config_digest};
-pub use report::{Class, Finding, LayerReport, Report, Verdict};
-pub use scanner::Scanner;
+pub use report::{Class, Finding, LayerReport, Offence, Report, Verdict};
+pub use scanner::{Indexing, Scanner};

@@ -1,5 +1,6 @@
 //! What a factory says about one printer, and the digest of all that a verdict depends on.
 
+use layerguard_gcode::{Dialect, Firmware};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -20,6 +21,8 @@ pub struct Profile {
     /// For people. It does not affect verdicts, and so is not in the digest.
     #[serde(skip_serializing)]
     pub description: String,
+    pub firmware: Option<Firmware>,
+    pub filament_diameter_mm: Option<f32>,
     /// A layer that is printed hotter than this is blocked.
     pub max_nozzle_temp_c: Option<f32>,
     pub max_bed_temp_c: Option<f32>,
@@ -30,6 +33,11 @@ impl Profile {
         let profile: Self = toml::from_str(text)?;
         let mut limits = [profile.max_nozzle_temp_c, profile.max_bed_temp_c].into_iter().flatten();
         if limits.all(|celsius| celsius > 0.0) { Ok(profile) } else { Err(ProfileError::Limit) }
+    }
+
+    /// What shapes the reading of a file.
+    pub fn dialect(&self) -> Dialect {
+        Dialect { firmware: self.firmware, ..Dialect::default() }
     }
 
     /// The same for profiles that differ only in spelling, comments or description.

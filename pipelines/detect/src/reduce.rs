@@ -43,6 +43,7 @@ pub(crate) fn reduce(
         summarise(index, pieces[0].layer, [cavity, speed, state, nozzle, bed, fan, z])
     });
     Report {
+        plate: None,
         verdict: findings.iter().map(|finding| finding.severity).max().unwrap_or(Verdict::Pass),
         error: None,
         sha256: Some(indexed.sha256.clone()),

@@ -38,6 +38,8 @@ pub enum Class {
     BedTemp,
     FanSpeed,
     ZProfile,
+    /// A command that harms the printer, later jobs or secrecy.
+    UnsafeCommand,
     AmbiguousSyntax,
     Truncated,
 }
@@ -67,6 +69,7 @@ impl Class {
             Self::BedTemp => "bed_temp",
             Self::FanSpeed => "fan_speed",
             Self::ZProfile => "z_profile",
+            Self::UnsafeCommand => "unsafe_command",
             Self::AmbiguousSyntax => "ambiguous_syntax",
             Self::Truncated => "truncated",
         }
@@ -92,6 +95,23 @@ pub struct Finding {
     pub found: String,
     /// X, Y and Z of the worst place, where the finding has one.
     pub position_mm: Option<[f32; 3]>,
+    /// The id of the gravest policy rule that was broken, which `layerguard explain` takes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+    /// The lines that break a policy rule, gravest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub offences: Vec<Offence>,
+}
+
+/// One line that breaks one policy rule.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Offence {
+    pub rule: String,
+    pub line: u64,
+    /// `Review` or `Block`.
+    pub severity: Verdict,
+    /// A phrase that follows the word "found".
+    pub found: String,
 }
 
 /// One layer, summarised. Temperatures and fan are those under which most of it is printed.
@@ -117,6 +137,9 @@ pub struct LayerReport {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
+    /// Counted from 1; `None` when the file is not a container of plates.
+    #[serde(default)]
+    pub plate: Option<u32>,
     pub verdict: Verdict,
     /// The cause, when the verdict is [`Verdict::Error`].
     pub error: Option<String>,
@@ -132,18 +155,10 @@ pub struct Report {
 }
 
 impl Report {
-    /// JSON, because a coordinator keeps reports from one release to the next.
-    pub fn encode(&self) -> Vec<u8> {
-        serde_json::to_vec(self).expect("a report is plain data")
-    }
-
-    pub fn decode(bytes: &[u8]) -> Result<Self, serde_json::Error> {
-        serde_json::from_slice(bytes)
-    }
-
     /// The report on a file that could not be scanned.
     pub fn failed(cause: impl ToString) -> Self {
         Self {
+            plate: None,
             verdict: Verdict::Error,
             error: Some(cause.to_string()),
             sha256: None,

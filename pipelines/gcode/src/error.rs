@@ -48,6 +48,11 @@ pub enum Error {
         limit = MAX_COMMAND_BYTES >> 20
     )]
     LineTooLong(u64),
+    #[error(
+        "the arc on line {0} is longer than the limit of {limit} m, so the file is damaged; export it again from the slicer",
+        limit = crate::arc::MAX_ARC_MM / 1000.0
+    )]
+    ArcTooLong(u64),
     #[error("by line {line} the file has passed the limit of {limit} {what}")]
     TooMany { what: &'static str, limit: usize, line: u64 },
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 const SHORT_RESTART_MM: f64 = 0.25;
 /// Feeding more than this for each millimetre of motion is loading filament, not printing.
 const MAX_PRINTING_FLOW: f64 = 0.6;
-/// The file does not say how far `G10` retracts.
+/// How far `G10` retracts, unless the file says.
 const FIRMWARE_RETRACTION_MM: f64 = 1.0;
 const NOISE_MM: f64 = 1e-6;
 
@@ -20,7 +20,11 @@ pub(crate) struct Extruder {
     reloaded_mm: f64,
     /// The tool that printed last.
     printing_tool: Option<usize>,
-    firmware_retracted: bool,
+    /// How far `G10` has drawn the filament back.
+    firmware_retracted_mm: Option<f64>,
+    pub firmware_retraction_mm: Option<f64>,
+    /// What `G11` feeds beyond the retraction. It can be negative.
+    pub extra_restart_mm: f64,
 }
 
 impl Extruder {
@@ -42,17 +46,21 @@ impl Extruder {
     }
 
     pub fn set_firmware_retraction(&mut self, retracted: bool) {
-        if self.firmware_retracted != retracted {
-            self.firmware_retracted = retracted;
-            self.retract(if retracted {
-                FIRMWARE_RETRACTION_MM
-            } else {
-                -FIRMWARE_RETRACTION_MM.min(self.debt_mm)
-            });
+        match (retracted, self.firmware_retracted_mm) {
+            (true, None) => {
+                let length_mm = self.firmware_retraction_mm.unwrap_or(FIRMWARE_RETRACTION_MM).max(0.0);
+                self.firmware_retracted_mm = Some(length_mm);
+                self.retract(length_mm);
+            }
+            (false, Some(length_mm)) => {
+                self.firmware_retracted_mm = None;
+                self.retract(-(length_mm + self.extra_restart_mm).min(self.debt_mm));
+            }
+            _ => {}
         }
     }
 
-    /// Feeds `filament_mm` along `length_mm` of motion, and returns how much of it is printed.
+    /// Feeds `filament_mm` along `length_mm` of motion, and returns how much of it leaves the nozzle.
     #[inline]
     pub fn feed(&mut self, filament_mm: f64, length_mm: f64, tool: usize, on_bed: bool) -> f64 {
         if filament_mm <= NOISE_MM {
@@ -70,7 +78,7 @@ impl Extruder {
         let repaid_mm = self.debt_mm.min(filament_mm);
         self.debt_mm -= repaid_mm;
         let printed_mm = filament_mm - repaid_mm;
-        if length_mm > 0.0 && printed_mm > NOISE_MM { printed_mm } else { 0.0 }
+        if printed_mm > NOISE_MM { printed_mm } else { 0.0 }
     }
 
     #[inline]

@@ -1,18 +1,23 @@
 //! One pass over a file, which finds its layers and leaves checkpoints to replay them from.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
 use crate::bed_mesh::{BedMesh, Slopes};
+use crate::command_log::CommandLog;
+use crate::doubt_log::DoubtLog;
 use crate::dry::DryPasses;
+use crate::idle::IdleWatch;
+use crate::phase::printing_lines;
 use crate::strata::Strata;
-use crate::{Doubt, DryPass, Error, Event, Layer, Machine, Move, Section, Snapshot, banner, layering, shard};
+use crate::{
+    Code, Dialect, Doubt, DryPass, Error, Event, Firmware, Hazard, Layer, LoggedCommand, Machine, Move,
+    Section, Snapshot, banner, layering, shard,
+};
 
 const MAX_HEIGHTS: usize = 200_000;
 const MAX_STATES: usize = 1_000_000;
-/// A doubt already keeps the file from passing, so later ones add nothing.
-const MAX_DOUBTS: usize = 1_000;
 const CHECKPOINT_BYTES: u64 = 128 << 10;
 const CHECKPOINT_MOVES: u64 = 8_192;
 
@@ -25,8 +30,14 @@ pub struct Index {
     /// What all printing moves feed, purge lines included, before `M221`.
     pub filament_mm: f64,
     pub lines: u64,
-    /// The first lines that could not be read for certain.
+    /// From the end of the start code to the last printing move.
+    pub printing_lines: RangeInclusive<u64>,
+    /// Lines that a printer could run otherwise than we read them: a few of each kind at each height, in order.
     pub doubts: Vec<(u64, Doubt)>,
+    /// Every distinct command but the moves, in order of first use.
+    pub commands: Vec<LoggedCommand>,
+    /// What could do harm between printing moves, in order of line.
+    pub hazards: Vec<Hazard>,
     /// In order of line.
     pub dry_passes: Vec<DryPass>,
     /// Whether anything like end code follows the last printing move.
@@ -69,13 +80,17 @@ impl Pass {
 
 impl Index {
     pub fn build(snapshot: &Snapshot) -> Result<Self, Error> {
+        Self::build_for(snapshot, Dialect::default())
+    }
+
+    pub fn build_for(snapshot: &Snapshot, dialect: Dialect) -> Result<Self, Error> {
         let head = snapshot.read(0, banner::HEAD_BYTES)?;
         banner::require_text(&head)?;
 
         // Two things show only in the whole file, and each is rare enough to be worth a second pass.
-        let mut pass = Pass::over(snapshot, Machine::default());
+        let mut pass = Pass::over(snapshot, Machine::new(dialect));
         if pass.end.may_hide_e_mode() && 2 * pass.slopes.printing_moves() < pass.moves {
-            let relative = Pass::over(snapshot, Machine::with_relative_e());
+            let relative = Pass::over(snapshot, Machine::with_relative_e(dialect));
             if relative.slopes.printing_moves() > 2 * pass.slopes.printing_moves() {
                 pass = relative;
             }
@@ -97,7 +112,8 @@ impl Index {
         let mut checkpoints = vec![Checkpoint { machine: machine.clone(), byte: 0, moves: 0 }];
         let (mut next_checkpoint_byte, mut next_checkpoint_moves) = (CHECKPOINT_BYTES, CHECKPOINT_MOVES);
         let (mut moves, mut filament_mm, mut end_code_line) = (0, 0.0, None);
-        let mut doubts = Vec::new();
+        let (mut doubts, mut commands) = (DoubtLog::default(), CommandLog::default());
+        let mut idle = IdleWatch::default();
         // No line both moves and changes a setting, so a copy from before the line is current.
         let (mut settings, mut revision) = (machine.settings(), machine.controls.revision);
 
@@ -110,35 +126,47 @@ impl Index {
             if revision != machine.controls.revision {
                 (settings, revision) = (machine.settings(), machine.controls.revision);
             }
+            // Lines that share this number lie among the same height's printing moves, or just after them.
+            let height = strata.len() + usize::from(filament_mm > 0.0);
+            let known_axes = machine.known_axes;
             let mut handle = |event: Event| match event {
                 Event::Move(step) => {
                     let step = flatten(step);
                     moves += 1;
                     filament_mm += f64::from(step.fed_mm);
+                    doubts.note_move(line.number, step.is_printing());
                     if step.is_printing() {
                         end_code_line = None;
                         dry.end_travel();
+                        idle.add_printing(&step);
                         strata.add_printing(line.number, &step, revision, &settings);
                     } else {
                         strata.add_travel(line.number, &step);
                         dry.add_travel(line.number, &step);
+                        idle.add_travel(line.number, &step, known_axes);
                     }
                 }
                 Event::WindDown => end_code_line = end_code_line.or(Some(line.number)),
-                Event::Doubt(doubt) if doubts.len() < MAX_DOUBTS => doubts.push((line.number, doubt)),
-                Event::Doubt(_) => {}
+                Event::Doubt(doubt) => doubts.add(line.number, height, doubt),
             };
-            machine.run_line(line.text, &mut handle);
-            if line.ends_in_bare_return {
-                handle(Event::Doubt(Doubt::BareReturn));
+            let command = machine.run_line(line.text, &mut handle);
+            let is_comment = doubts.follow_returns(&line, &command, height);
+            if !matches!(command.code, Code::Blank | Code::G(0..=3)) && !is_comment {
+                idle.add_command(line.number, &command);
+                if let Err(doubt) = commands.add(line.number, height, &command) {
+                    doubts.add(line.number, height, doubt);
+                }
             }
-            if strata.len() > MAX_HEIGHTS || strata.states > MAX_STATES {
+            if strata.len() > MAX_HEIGHTS || strata.states > MAX_STATES || doubts.overlong_arc.is_some() {
                 return ControlFlow::Break(());
             }
             ControlFlow::Continue(())
         })?;
 
         let lines = machine.line;
+        if let Some(line) = doubts.overlong_arc {
+            return Err(Error::ArcTooLong(line));
+        }
         if strata.len() > MAX_HEIGHTS {
             return Err(Error::TooMany {
                 what: "changes of printing height",
@@ -160,7 +188,16 @@ impl Index {
         let sections = shard::sections(&layers, &checkpoints);
 
         let (dry_passes, winds_down) = (dry.finish(), end_code_line.is_some());
+        let commands = commands.finish();
+        let printing_lines = printing_lines(&layers, &commands);
+        if machine.dialect.is(Firmware::Klipper) && *snapshot.read(snapshot.size() - 1, 1)? != *b"\n" {
+            doubts.lose_last_line(lines, &commands);
+        }
+        let doubts = doubts.finish(machine, &printing_lines, &commands);
         Ok(Self {
+            printing_lines,
+            commands,
+            hazards: idle.finish(),
             layers,
             sections,
             filament_mm,

@@ -13,6 +13,10 @@ pub struct Move {
     pub fed_mm: f32,
     /// `fed_mm` after `M221`: what reaches the part.
     pub laid_mm: f32,
+    /// How far the filament moves, after `M221`. Negative when it is drawn back.
+    pub filament_mm: f32,
+    /// What comes out of the nozzle while it stands still.
+    pub spilled_mm: f32,
     pub speed_mm_s: f32,
     /// Whether the filament is drawn back when the move ends.
     pub retracted: bool,
@@ -37,6 +41,7 @@ impl Move {
 
     #[inline]
     pub fn duration_s(&self) -> f32 {
-        self.length_mm.max(self.rise_mm().abs()) / self.speed_mm_s
+        let path_mm = self.length_mm.max(self.rise_mm().abs());
+        (if path_mm > 0.0 { path_mm } else { self.filament_mm.abs() }) / self.speed_mm_s
     }
 }

@@ -5,7 +5,7 @@ use std::f64::consts::FRAC_PI_4;
 use serde::{Deserialize, Serialize};
 
 /// Higher numbers, such as Bambu's `T255` and `T1000`, are not tools.
-const TOOLS: usize = 32;
+pub(crate) const TOOLS: usize = 32;
 const FANS: usize = 2;
 
 /// A value and the line that gave it.
@@ -40,6 +40,8 @@ impl Settings {
 struct Tool {
     nozzle_c: Option<Setting>,
     flow_factor: f32,
+    /// From a change to the steps for each millimetre, or to a mix that does not add up to 1.
+    drive_factor: f32,
     /// The filament's cross-section, once `M200` has named a diameter.
     area_mm2: Option<f32>,
 }
@@ -50,6 +52,8 @@ pub(crate) struct Controls {
     active: usize,
     /// Until a heater other than the first is named, all tools share one, as on filament changers.
     has_several_heaters: bool,
+    /// The temperature of a tool that is in use, yet switched off or to standby.
+    idle_nozzle_c: Option<Setting>,
     volumetric: bool,
     bed_c: Option<Setting>,
     fans: [Option<Setting>; FANS],
@@ -57,40 +61,52 @@ pub(crate) struct Controls {
     pub revision: u64,
 }
 
-impl Default for Controls {
-    fn default() -> Self {
+impl Controls {
+    /// With a diameter, E is a volume from the start.
+    pub fn new(volumetric_diameter_mm: Option<f32>) -> Self {
+        let area_mm2 = volumetric_diameter_mm.map(|diameter| area_mm2(diameter.into()));
         Self {
-            tools: [Tool { nozzle_c: None, flow_factor: 1.0, area_mm2: None }; TOOLS],
+            tools: [Tool { nozzle_c: None, flow_factor: 1.0, drive_factor: 1.0, area_mm2 }; TOOLS],
             active: 0,
             has_several_heaters: false,
-            volumetric: false,
+            idle_nozzle_c: None,
+            volumetric: area_mm2.is_some(),
             bed_c: None,
             fans: [None; FANS],
             revision: 0,
         }
     }
-}
 
-impl Controls {
     pub fn settings(&self) -> Settings {
         let own_fan = self.fans.get(self.active).copied().flatten();
         let fan = own_fan.or(self.fans.into_iter().flatten().next());
         Settings {
             tool: self.active as u8,
-            nozzle_c: self.tools[self.active].nozzle_c,
+            nozzle_c: self.idle_nozzle_c.or(self.tools[self.active].nozzle_c),
             bed_c: self.bed_c,
             fan_percent: fan.unwrap_or_default(),
         }
     }
 
+    /// All that scales the filament of the tool in use.
     #[inline]
     pub fn flow_factor(&self) -> f32 {
+        self.tools[self.active].flow_factor * self.tools[self.active].drive_factor
+    }
+
+    /// The part of [`Self::flow_factor`] that `M221` sets.
+    pub fn override_factor(&self) -> f32 {
         self.tools[self.active].flow_factor
     }
 
     #[inline]
     pub fn tool(&self) -> usize {
         self.active
+    }
+
+    /// Whether fan 1 is something other than the fan that cools this tool's lines.
+    pub fn has_second_fan(&self) -> bool {
+        self.has_several_heaters || self.active > 0 || self.fans[1].is_some()
     }
 
     /// The length of filament that `e` units of the E axis feed.
@@ -106,7 +122,7 @@ impl Controls {
     pub fn select_tool(&mut self, tool: usize) -> bool {
         let changes = tool < TOOLS && tool != self.active;
         if changes {
-            self.active = tool;
+            (self.active, self.idle_nozzle_c) = (tool, None);
             self.revision += 1;
         }
         changes
@@ -122,6 +138,11 @@ impl Controls {
         self.revision += 1;
     }
 
+    pub fn set_idle_nozzle(&mut self, celsius: Option<Setting>) {
+        self.idle_nozzle_c = celsius;
+        self.revision += 1;
+    }
+
     pub fn turn_off_heaters(&mut self, line: u64) {
         let off = Setting { value: 0.0, line };
         self.tools.iter_mut().for_each(|tool| tool.nozzle_c = Some(off));
@@ -134,7 +155,7 @@ impl Controls {
         self.tools
             .iter_mut()
             .for_each(|tool| tool.nozzle_c = tool.nozzle_c.filter(|set| set.value > STANDBY_C));
-        self.bed_c = self.bed_c.filter(|set| set.value > 0.0);
+        (self.idle_nozzle_c, self.bed_c) = (None, self.bed_c.filter(|set| set.value > 0.0));
         self.revision += 1;
     }
 
@@ -158,11 +179,18 @@ impl Controls {
         }
     }
 
+    pub fn set_drive_factor(&mut self, tool: Option<usize>, factor: f32) {
+        const MAX_FACTOR: f32 = 1e4;
+        if let Some(tool) = self.tool_mut(tool) {
+            tool.drive_factor = factor.clamp(0.0, MAX_FACTOR);
+        }
+    }
+
     pub fn set_volumetric(&mut self, tool: Option<usize>, diameter_mm: Option<f64>, enabled: Option<bool>) {
         const MIN_DIAMETER_MM: f64 = 0.01;
         let usable_mm = diameter_mm.filter(|&diameter| diameter >= MIN_DIAMETER_MM);
         if let (Some(diameter), Some(tool)) = (usable_mm, self.tool_mut(tool)) {
-            tool.area_mm2 = Some((FRAC_PI_4 * diameter * diameter) as f32);
+            tool.area_mm2 = Some(area_mm2(diameter));
         }
         self.volumetric = enabled.or(diameter_mm.map(|_| usable_mm.is_some())).unwrap_or(self.volumetric);
     }
@@ -170,4 +198,8 @@ impl Controls {
     fn tool_mut(&mut self, tool: Option<usize>) -> Option<&mut Tool> {
         self.tools.get_mut(tool.unwrap_or(self.active))
     }
+}
+
+fn area_mm2(diameter_mm: f64) -> f32 {
+    (FRAC_PI_4 * diameter_mm * diameter_mm) as f32
 }

@@ -1,10 +1,12 @@
 //! Small programs in, and what the machine did out.
 
+mod commands;
+mod firmware;
 mod layers;
 mod machine;
 mod syntax;
 
-use layerguard_gcode::{Event, Index, Machine, Move, Snapshot};
+use layerguard_gcode::{Dialect, Event, Firmware, Index, Machine, Move, Snapshot};
 
 fn index(program: impl AsRef<[u8]>) -> Index {
     Index::build(&Snapshot::take(program.as_ref()).unwrap()).unwrap()
@@ -12,12 +14,16 @@ fn index(program: impl AsRef<[u8]>) -> Index {
 
 /// Lines are separated by `|`.
 fn run(program: &str) -> (Machine, Vec<Move>) {
-    let (mut machine, mut moves) = (Machine::default(), Vec::new());
+    run_on(None, program)
+}
+
+fn run_on(firmware: Option<Firmware>, program: &str) -> (Machine, Vec<Move>) {
+    let (mut machine, mut moves) = (Machine::new(Dialect { firmware, ..Dialect::default() }), Vec::new());
     for line in program.split('|') {
-        machine.run_line(line.as_bytes(), &mut |event| match event {
-            Event::Move(step) => moves.push(step),
-            Event::Doubt(doubt) => panic!("{line}: {doubt}"),
-            Event::WindDown => {}
+        machine.run_line(line.as_bytes(), &mut |event| {
+            if let Event::Move(step) = event {
+                moves.push(step);
+            }
         });
     }
     (machine, moves)

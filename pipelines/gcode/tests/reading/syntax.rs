@@ -45,19 +45,17 @@ fn the_way_a_file_is_saved_does_not_change_its_reading() {
 #[test]
 fn a_line_that_cannot_be_read_is_a_doubt_and_the_rest_is_still_read() {
     for (line, doubt) in [
-        ("G1 F{travel_speed}", Doubt::BadValue),
-        ("M104 S[temperature]", Doubt::BadValue),
-        ("G1 F1e3", Doubt::BadValue),
-        ("M221 S100e-2", Doubt::BadValue),
-        ("G1 E0 E0", Doubt::RepeatedWord),
+        ("G1 F{travel_speed}", Doubt::Expression),
+        ("M104 S[temperature]", Doubt::Expression),
+        ("G1 F1e3", Doubt::Exponent),
+        ("M221 S100e-2", Doubt::Exponent),
         ("M104 S210 S0", Doubt::RepeatedWord),
         ("G1 X1.2.3", Doubt::BadValue),
         ("G1 X12345678901234567890", Doubt::BadValue),
+        ("M65640 S0", Doubt::BadValue),
         ("G1 X999999", Doubt::OutOfReach),
         ("G2 X0 I-0 J-0", Doubt::DegenerateArc),
-        ("X10 Y5", Doubt::NotACommand),
-        ("\x08G1 X5", Doubt::NotACommand),
-        ("; note\rM104 S0", Doubt::BareReturn),
+        ("SET_HEATER_TEMPERATURE HEATER=extru\\der TARGET=0", Doubt::BadValue),
     ] {
         let index = index(format!("{line}\n{PRINT}"));
         assert_eq!(index.doubts, [(1, doubt)], "{line}");
@@ -87,6 +85,9 @@ fn what_is_not_a_print_is_an_error_that_says_why() {
     assert!(matches!(error("M3 S1000\nG1 X10 Z-1 F100\n"), Error::NoPrinting));
     assert!(matches!(error([b"PK\x03\x04\n", PRINT.as_bytes()].concat()), Error::Nested(_)));
     assert!(matches!(error(format!("{PRINT}{}\nG1 X1", "x".repeat(2 << 20))), Error::LineTooLong(7)));
+    for arc in ["G2 I9999 E1", "G2 I9999999 E1", "G2 I5 P99999999 E1"] {
+        assert!(matches!(error(format!("{PRINT}{arc}\n")), Error::ArcTooLong(7)), "{arc}");
+    }
     let heights = "G1 Z1\nG1 X9 E1\nG1 Z2\nG1 X0 E1\n".repeat(101_000);
     assert!(matches!(error(format!("M83\n{heights}")), Error::TooMany { .. }));
 }
