@@ -8,10 +8,12 @@ use layerguard_protocol::{CURSOR_HEADER, Cause};
 use serde_json::{Value, json};
 use tonic::Streaming;
 
+use crate::containers::{in_every_format, three_mf};
 use crate::harness::*;
 
 on_both_backends!(
     whole_and_sharded_results_equal_a_local_scan,
+    a_job_is_as_bad_as_its_worst_plate_when_scanned_reused_or_cleared,
     a_job_keeps_what_the_mes_said_about_it,
     an_idempotency_key_makes_one_job,
     the_same_bytes_are_scanned_once_for_each_configuration,
@@ -32,6 +34,15 @@ fn whole_and_sharded_results_equal_a_local_scan(backend: Backend) {
     cluster.sandbox.write("parts/empty.gcode", "");
     cluster.sandbox.write("parts/large-binary.gcode", [b"GCDE", &[0; 100_000][..]].concat());
     cluster.sandbox.write("parts/notes.txt", "not a print");
+    // Containers over and under the size of a shard take different tasks.
+    let sabotaged = cluster.sandbox.read(SABOTAGED);
+    for (format, file) in in_every_format(&sabotaged) {
+        cluster.sandbox.write(format!("parts/packed.{format}"), file);
+    }
+    let plates = three_mf(&[(1, &clean), (2, b""), (4, &sabotaged)]);
+    assert!(plates.len() > 40_000);
+    cluster.sandbox.write("parts/plates.3mf", plates);
+    cluster.sandbox.write("parts/small.3mf", three_mf(&[(1, &clean[..20_000]), (2, &clean[..30_000])]));
 
     let local = cluster.run(&["scan", "parts", "--format", "jsonl", "--lake", "lake"]).exits(2);
     let remote = cluster.run(&["submit", "parts", "--format", "jsonl"]).exits(2);
@@ -63,6 +74,27 @@ fn whole_and_sharded_results_equal_a_local_scan(backend: Backend) {
         assert_eq!(sorted(cluster.sql(&query)), local_rows);
     }
     assert_eq!(cluster.run(&["submit", "parts"]).exits(2).stdout, cluster.run(&["scan", "parts"]).stdout);
+}
+
+fn a_job_is_as_bad_as_its_worst_plate_when_scanned_reused_or_cleared(backend: Backend) {
+    let cluster = Cluster::start(backend, &[]);
+    let (api, _worker) = (cluster.api(), cluster.worker());
+    let (clean, sabotaged) = (cluster.sandbox.read(CLEAN), cluster.sandbox.read(SABOTAGED));
+    let scan = |file: &[u8]| api.ended(&api.submit(header("plates.3mf", file), file));
+    let is_cleared = |job: &Job| api.clearance(&job.sha256, "").unwrap().cleared;
+
+    let mixed = three_mf(&[(1, &clean), (2, &sabotaged), (3, &clean)]);
+    let (first, again) = (scan(&mixed), scan(&mixed));
+    let plates = first.plates.iter().map(|plate| (plate.number, plate.verdict() == Verdict::Pass));
+    assert_eq!(Vec::from_iter(plates), [(Some(1), true), (Some(2), false), (Some(3), true)]);
+    assert_eq!(first.verdict, first.plates[1].verdict);
+    assert!(again.reused && again.plates == first.plates && !is_cleared(&first));
+    let rows = cluster.sql(
+        "SELECT plate_count, count(DISTINCT plate) AS plates, count(*) AS layers
+         FROM jobs JOIN layers USING (job_id) GROUP BY job_id, plate_count",
+    );
+    assert_eq!(rows, vec![json!({"plate_count": 3, "plates": 3, "layers": 180}); 2]);
+    assert!(is_cleared(&scan(&three_mf(&[(1, &clean), (2, &clean)]))));
 }
 
 fn a_job_keeps_what_the_mes_said_about_it(backend: Backend) {

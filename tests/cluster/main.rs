@@ -8,6 +8,8 @@ mod admin;
 #[path = "../analytics/mod.rs"]
 mod analytics;
 mod clients;
+#[path = "../samples/containers.rs"]
+mod containers;
 mod faults;
 mod jobs;
 mod operating;

@@ -1,8 +1,11 @@
 //! Tests of the real `layerguard` binary. They share one executable, because each link is slow.
 
 mod check_device;
+#[path = "../samples/containers.rs"]
+mod containers;
 mod features;
 mod folders;
+mod formats;
 mod lake;
 mod lake_samples;
 mod runtime;

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use crate::Container;
 use crate::container::{EXPANSION_ALLOWANCE_BYTES, MAX_EXPANSION};
 use crate::snapshot::{MAX_COMMAND_BYTES, MAX_FILE_BYTES};
+use crate::workload::{FREE_MOVES, FREE_PRINTED_KM, PRINTED_MM_PER_BYTE};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -53,7 +54,17 @@ pub enum Error {
         limit = crate::arc::MAX_ARC_MM / 1000.0
     )]
     ArcTooLong(u64),
-    #[error("by line {line} the file has passed the limit of {limit} {what}")]
+    #[error(
+        "the file's arcs come to more straight moves than the limit of {FREE_MOVES} plus one for each byte; \
+         slice it again without arcs"
+    )]
+    TooManyChords,
+    #[error(
+        "the file prints a longer path than the limit of {FREE_PRINTED_KM} km plus {PRINTED_MM_PER_BYTE} mm for each \
+         byte, which no real print does; check the units and the scale"
+    )]
+    TooMuchPath,
+    #[error("by line {line} the file has passed the limit of {limit} {what}; split the print")]
     TooMany { what: &'static str, limit: usize, line: u64 },
 }
 

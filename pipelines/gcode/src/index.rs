@@ -13,7 +13,7 @@ use crate::phase::printing_lines;
 use crate::strata::Strata;
 use crate::{
     Code, Dialect, Doubt, DryPass, Error, Event, Firmware, Hazard, Layer, LoggedCommand, Machine, Move,
-    Section, Snapshot, banner, layering, shard,
+    Section, Snapshot, banner, layering, shard, workload,
 };
 
 const MAX_HEIGHTS: usize = 200_000;
@@ -114,6 +114,7 @@ impl Index {
         let (mut moves, mut filament_mm, mut end_code_line) = (0, 0.0, None);
         let (mut doubts, mut commands) = (DoubtLog::default(), CommandLog::default());
         let mut idle = IdleWatch::default();
+        let (mut printed_mm, mut within_limits) = (0.0, Ok(()));
         // No line both moves and changes a setting, so a copy from before the line is current.
         let (mut settings, mut revision) = (machine.settings(), machine.controls.revision);
 
@@ -122,6 +123,10 @@ impl Index {
                 checkpoints.push(Checkpoint { machine: machine.clone(), byte: line.byte, moves });
                 (next_checkpoint_byte, next_checkpoint_moves) =
                     (line.byte + CHECKPOINT_BYTES, moves + CHECKPOINT_MOVES);
+                within_limits = workload::check(line.byte, moves, printed_mm);
+                if within_limits.is_err() {
+                    return ControlFlow::Break(());
+                }
             }
             if revision != machine.controls.revision {
                 (settings, revision) = (machine.settings(), machine.controls.revision);
@@ -137,6 +142,7 @@ impl Index {
                     doubts.note_move(line.number, step.is_printing());
                     if step.is_printing() {
                         end_code_line = None;
+                        printed_mm += f64::from(step.length_mm);
                         dry.end_travel();
                         idle.add_printing(&step);
                         strata.add_printing(line.number, &step, revision, &settings);
@@ -163,6 +169,7 @@ impl Index {
             ControlFlow::Continue(())
         })?;
 
+        within_limits?;
         let lines = machine.line;
         if let Some(line) = doubts.overlong_arc {
             return Err(Error::ArcTooLong(line));

@@ -42,6 +42,7 @@ mod snapshot;
 mod strata;
 mod syntax;
 mod turn;
+mod workload;
 
 pub use canonical::canonical;
 pub use command::{Code, Command, Word, Words};

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 use crate::Error;
+use crate::container::stowaway;
 
 /// The limit on a file, and on all the G-code in a container.
 pub const MAX_FILE_BYTES: u64 = 16 << 30;
@@ -207,8 +208,11 @@ impl Snapshot {
     fn long_line<'a>(&self, block: &'a [u8], byte: u64, number: u64) -> Result<(Line<'a>, u64), Error> {
         let text_end = self.position(byte, |bytes| memchr::memchr2(b'\n', b'\r', bytes))?;
         let text = &block[..block.len().min((text_end - byte) as usize)];
-        if text.len() == block.len() && !text.contains(&b';') {
-            return Err(Error::LineTooLong(number));
+        if text.len() == block.len() {
+            let semicolon = memchr::memchr(b';', text).ok_or(Error::LineTooLong(number))?;
+            let starts = (byte + semicolon as u64 + 1..text_end).step_by(BLOCK_BYTES as usize);
+            let comment = starts.map(|start| self.read(start, BLOCK_BYTES.min(text_end - start)));
+            stowaway::refuse_commands_in_comment(comment, number)?;
         }
         let after_returns = self.position(text_end, |bytes| bytes.iter().position(|&byte| byte != b'\r'))?;
         let (next_byte, ends_in_bare_return) = match *self.read(after_returns, 1)? {

@@ -138,11 +138,13 @@ impl<'a, Row> Columns<'a, Row> {
         Self { rows, columns: Vec::new() }.add("job_id", Arc::new(ids)).add("day", Arc::new(days))
     }
 
-    /// For rows that belong to a plate.
+    /// For rows that belong to a plate. It is never null, which would drop the row from a join on it.
     fn of_plates(jobs: &'a [Job], rows_of: fn(&'a Report) -> &'a [Row]) -> Self {
         let reports = || jobs.iter().flat_map(|job| job.reports.iter().map(move |report| (job, report)));
         let plates: Int64Array = reports()
-            .flat_map(|(_, report)| std::iter::repeat_n(report.plate.map(i64::from), rows_of(report).len()))
+            .flat_map(|(_, report)| {
+                std::iter::repeat_n(i64::from(report.plate.unwrap_or(1)), rows_of(report).len())
+            })
             .collect();
         Self::of(reports().flat_map(|(job, report)| rows_of(report).iter().map(move |row| (job, row))))
             .add("plate", Arc::new(plates))

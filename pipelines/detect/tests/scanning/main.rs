@@ -1,6 +1,10 @@
 //! The built-in pack on the example bracket, with edits that share no code with the data set builder.
 
+#[path = "../../../../tests/samples/containers.rs"]
+mod containers;
+mod field;
 mod findings;
+mod invariance;
 mod sharding;
 
 use std::sync::LazyLock;

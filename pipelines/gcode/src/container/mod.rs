@@ -8,7 +8,7 @@ mod gx;
 mod gzip;
 mod meatpack;
 mod package;
-mod stowaway;
+pub(crate) mod stowaway;
 mod zip;
 
 use std::fmt::{self, Display};

@@ -3,6 +3,8 @@
 //! A printer goes by a file's name. Named `.gcode`, a container is run as text, its pictures included, and
 //! named `.3mf`, any file is opened as a ZIP archive from its end.
 
+use std::io;
+
 use memchr::memmem;
 
 use crate::{Code, Command, Error, Snapshot};
@@ -47,6 +49,29 @@ pub(super) fn refuse_commands(bytes: &[u8], place: &str) -> Result<(), Error> {
     let mut watch = CommandWatch::default();
     watch.push(bytes);
     watch.finish(place)
+}
+
+/// Checks a comment that is too long to be shown to the machine. `pieces` start after its semicolon.
+///
+/// A NUL ends a line on RepRapFirmware, and backspaces can rub the semicolon out.
+pub(crate) fn refuse_commands_in_comment(
+    pieces: impl Iterator<Item = io::Result<impl AsRef<[u8]>>>,
+    line: u64,
+) -> Result<(), Error> {
+    const BACKSPACE: u8 = 8;
+    let (mut watch, mut length) = (CommandWatch { line: vec![b';'], has_seen_one: false }, 1_u64);
+    for piece in pieces {
+        for &byte in piece?.as_ref() {
+            length = if byte == BACKSPACE { length.saturating_sub(1) } else { length + 1 };
+            watch.has_seen_one |= length == 0;
+            match (byte, watch.line.first()) {
+                (0, Some(_)) => watch.push(b"\n"),
+                (0, None) | (_, Some(b';')) => {}
+                _ => watch.extend_line(&[byte]),
+            }
+        }
+    }
+    watch.finish(&format!("the long comment on line {line}"))
 }
 
 /// Asks for enough of a command that a compressed picture will not spell one by chance.
