@@ -3,6 +3,7 @@
 mod check_device;
 #[path = "../samples/containers.rs"]
 mod containers;
+mod diff;
 mod features;
 mod folders;
 mod formats;

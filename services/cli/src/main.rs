@@ -7,6 +7,7 @@ mod clearance;
 mod client;
 mod content;
 mod daemon;
+mod diff;
 mod features;
 mod filter;
 mod input;
@@ -45,6 +46,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Scan(scan::Args),
+    Diff(diff::Args),
     Sql(sql::Args),
     Features(features::Args),
     Serve(serve::Args),
@@ -60,6 +62,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Some(Command::Scan(args)) => scan::run(args),
+        Some(Command::Diff(args)) => diff::run(args),
         Some(Command::Sql(args)) => block_on(sql::run(args)).map(|()| ExitCode::SUCCESS),
         Some(Command::Features(args)) => features::run(args).map(|()| ExitCode::SUCCESS),
         Some(Command::Serve(args)) => block_on(serve::run(args)).map(|()| ExitCode::SUCCESS),

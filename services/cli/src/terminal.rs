@@ -2,6 +2,11 @@
 
 use std::io::{self, Write};
 
+use anstyle::Style;
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+
 /// Spells out the characters that could move the cursor, forge a line or reorder what is shown.
 pub fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
@@ -25,4 +30,9 @@ pub fn note(message: &str) {
 /// "1 layer", "2 layers".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// "line 4", "lines 4-9".
+pub fn span(noun: &str, first: u64, last: u64) -> String {
+    if first == last { format!("{noun} {first}") } else { format!("{noun}s {first}-{last}") }
 }

@@ -8,11 +8,9 @@ use layerguard_detect::{Class, Finding, Verdict};
 
 use super::result::FileResult;
 use super::tally::Tally;
-use crate::terminal::{count, escape};
+use crate::terminal::{BOLD, DIM, count, escape, span};
 
 const RUNS_SHOWN_PER_CLASS: usize = 5;
-const BOLD: Style = Style::new().bold();
-const DIM: Style = Style::new().dimmed();
 
 /// Findings of one class on consecutive layers.
 struct Run<'a>(&'a [&'a Finding]);
@@ -112,10 +110,6 @@ fn place(first: &Finding, last: &Finding) -> String {
         Some((from, to)) => format!("in {}, {lines}", span("layer", from.into(), to.into())),
         None => format!("outside any layer, {lines}"),
     }
-}
-
-fn span(noun: &str, first: u64, last: u64) -> String {
-    if first == last { format!("{noun} {first}") } else { format!("{noun}s {first}-{last}") }
 }
 
 pub fn summary(tally: &Tally) -> String {
