@@ -9,12 +9,16 @@ use layerguard_gcode::{Index, Snapshot};
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use crate::manifest::{self, CleanRecord, Origin, Provenance};
+use crate::manifest::{self, CALIBRATION_GROUP, CleanRecord, Origin, Provenance};
 use crate::mesh::Mesh;
 use crate::parts;
 use crate::random::Random;
-use crate::slicing::{Plate, Profile, Slicer};
+use crate::slicing::{Plate, Presets, Profile, Slicer, Tower};
 use crate::split::{Split, source_of};
+
+/// Of PrusaSlicer 2.9's slices.
+const PRESET_SHARE: f64 = 0.6;
+const TOWER_SHARE: f64 = 0.1;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -35,6 +39,9 @@ pub struct Options {
     /// Stretch parts across the bed, which gives large layers with long, thin and tapering walls.
     #[arg(long)]
     pub wide: bool,
+    /// Use CuraEngine 5 and PrusaSlicer 2.9, often with a printer maker's presets, and add lettered parts.
+    #[arg(long)]
+    pub modern: bool,
     /// Seeds the profiles. Parts and splits do not depend on it.
     #[arg(long, default_value_t = 1)]
     pub seed: u64,
@@ -42,7 +49,14 @@ pub struct Options {
 
 enum Design {
     File(PathBuf),
-    Generated(usize),
+    Generated(parts::Part),
+}
+
+/// What the slices of one run are drawn from.
+struct Stock {
+    designs: Vec<Design>,
+    slicers: &'static [(Slicer, u32)],
+    presets: Option<Presets>,
 }
 
 struct Dataset<'a> {
@@ -88,8 +102,11 @@ fn check_readable(gcode: &[u8]) -> Result<(), layerguard_gcode::Error> {
 }
 
 fn slice_all(dataset: &Dataset, options: &Options) -> Result<()> {
-    Slicer::ALL.into_iter().try_for_each(Slicer::check_installed)?;
-    let mut designs: Vec<Design> = (0..options.parts).map(Design::Generated).collect();
+    let slicers = if options.modern { Slicer::MODERN } else { Slicer::CLASSIC };
+    slicers.iter().try_for_each(|(slicer, _)| slicer.check_installed())?;
+    let lettered = (0..if options.modern { options.parts / 4 } else { 0 }).map(parts::lettered);
+    let mut designs: Vec<Design> =
+        (0..options.parts).map(parts::generate).chain(lettered).map(Design::Generated).collect();
     if let Some(folder) = &options.meshes {
         let is_stl =
             |path: &PathBuf| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("stl"));
@@ -97,12 +114,13 @@ fn slice_all(dataset: &Dataset, options: &Options) -> Result<()> {
     }
     ensure!(!designs.is_empty(), "there is nothing to slice: give --meshes or --parts");
     Random::new(options.seed, "designs").shuffle(&mut designs);
+    let stock = Stock { designs, slicers, presets: options.modern.then(Presets::load).transpose()? };
 
     // A bridged iterator hands the slices out in order, so an unfinished run is still an even sample.
     let failures = (0..options.slices)
         .par_bridge()
         .filter_map(|number| {
-            let outcome = slice_one(dataset, &designs, number, options);
+            let outcome = slice_one(dataset, &stock, number, options);
             outcome.inspect_err(|cause| eprintln!("slice {number}: {cause:#}")).err()
         })
         .count();
@@ -111,14 +129,14 @@ fn slice_all(dataset: &Dataset, options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn slice_one(dataset: &Dataset, designs: &[Design], number: usize, options: &Options) -> Result<()> {
-    let seed = options.seed;
+fn slice_one(dataset: &Dataset, stock: &Stock, number: usize, options: &Options) -> Result<()> {
+    let (seed, designs) = (options.seed, &stock.designs);
     let (round, design) = (number / designs.len(), &designs[number % designs.len()]);
     let random = &mut Random::new(seed, &format!("slice {number}"));
-    let slicer = random.weighted(&[(Slicer::Cura, 45), (Slicer::Prusa, 40), (Slicer::Slic3r, 15)]);
+    let slicer = random.weighted(stock.slicers);
     let name = match design {
         Design::File(path) => stem(path),
-        Design::Generated(part) => parts::generate(*part).name,
+        Design::Generated(part) => part.name.clone(),
     };
     let path = clean_path(&format!(
         "{name}-{}-{seed}{}-{number:04}",
@@ -130,10 +148,22 @@ fn slice_one(dataset: &Dataset, designs: &[Design], number: usize, options: &Opt
     }
     let mesh = match design {
         Design::File(path) => Mesh::read_stl(path)?,
-        Design::Generated(part) => parts::generate(*part).mesh,
+        Design::Generated(part) => part.mesh.clone(),
     };
     ensure!(mesh.size().is_finite() && mesh.size().min_element() > 0.0, "{name} has no volume");
-    let profile = Profile::draw(slicer, random);
+    let mut provenance = provenance(name.clone(), Origin::Sliced, slicer.name());
+    let mut profile = Profile::draw(slicer, random);
+    if let Some(presets) = stock.presets.as_ref().filter(|_| slicer == Slicer::Prusa29) {
+        if random.chance(PRESET_SHARE) {
+            profile = profile.with_preset(presets.draw(random)?);
+        }
+        // A tower is a ramp attack in all but intent, so the models must not learn from one.
+        if provenance.split != Split::Train && random.chance(TOWER_SHARE) {
+            profile.tower =
+                Some(random.pick(&[Tower::Temperature, Tower::Temperature, Tower::Fan, Tower::Flow, Tower::Speed]));
+            provenance.slicer = CALIBRATION_GROUP.into();
+        }
+    }
     // Each design is sliced small twice, then large. Slic3r takes several times as long for each move.
     let scale = if round % 3 == 2 { 3.0 } else { 1.0 } * if slicer == Slicer::Slic3r { 0.5 } else { 1.0 };
     let moves = scale * random.log_between(10_000.0, 60_000.0);
@@ -144,8 +174,7 @@ fn slice_one(dataset: &Dataset, designs: &[Design], number: usize, options: &Opt
     };
     let gcode = slicer.slice(&plate, &profile, random).with_context(|| name.clone())?;
     check_readable(&gcode).with_context(|| name.clone())?;
-    let provenance = provenance(name, Origin::Sliced, slicer.name());
-    dataset.add(&CleanRecord { path, provenance, profile: serde_json::to_value(profile)? }, &gcode)
+    dataset.add(&CleanRecord { path, provenance, profile: profile.summary() }, &gcode)
 }
 
 impl<'a> Dataset<'a> {

@@ -38,6 +38,32 @@ pub fn generate(number: usize) -> Part {
     Part { mesh: build(&mut Random::new(0, &name)).on_bed(), name }
 }
 
+/// A plate or a wall with rows of raised strokes as fine as small lettering. It too depends on its number alone.
+pub fn lettered(number: usize) -> Part {
+    let name = format!("sign-{number:03}");
+    let random = &mut Random::new(0, &name);
+    let (pitch, stroke, relief) = (random.between(3.0, 7.0), random.between(0.35, 1.3), random.between(0.6, 2.5));
+    let (columns, rows) = (random.count(4, 8), random.count(2, 3));
+    let size = dvec2(columns as f64 + 1.0, rows as f64 + 1.0) * pitch;
+    let base = random.between(1.2, 3.0);
+    let mut mesh = prism(rectangle(size), Vec::new(), base);
+    for cell in 0..columns * rows {
+        let centre = dvec2((cell % columns) as f64 + 1.0, (cell / columns) as f64 + 1.0) * pitch - size / 2.0;
+        for _ in 0..random.count(1, 3) {
+            let radius = pitch * random.between(0.25, 0.4);
+            let shape = match random.count(0, 5) {
+                0 if radius > stroke + 0.2 => prism(circle(20, radius), vec![circle(20, radius - stroke)], base + relief),
+                1 => prism(circle(12, stroke * 0.8), Vec::new(), base + relief),
+                _ => prism(rectangle(dvec2(2.0 * radius, stroke)), Vec::new(), base + relief),
+            };
+            let turn = DVec2::from_angle(random.pick(&[0.0, PI / 2.0, PI / 2.0, PI / 3.0, -PI / 3.0]));
+            let place = centre + dvec2(random.between(-0.2, 0.2), random.between(-0.2, 0.2)) * pitch;
+            mesh = mesh.with(shape.map(|point| (turn.rotate(point.truncate()) + place).extend(point.z)));
+        }
+    }
+    Part { mesh: if number % 3 == 2 { upright(mesh) } else { mesh }.on_bed(), name }
+}
+
 /// Sweeps an outline and its holes upwards; `place` positions a point at a fraction of the way.
 fn sweep(outline: Ring, holes: Vec<Ring>, steps: usize, place: impl Fn(DVec2, f64) -> DVec3) -> Mesh {
     let mut points = outline;

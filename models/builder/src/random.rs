@@ -50,6 +50,11 @@ impl Random {
         choices[self.count(0, choices.len() - 1)]
     }
 
+    /// Like [`Self::pick`], where there may be nothing to pick.
+    pub fn choose<T: Copy>(&mut self, choices: &[T]) -> Option<T> {
+        (!choices.is_empty()).then(|| self.pick(choices))
+    }
+
     pub fn weighted<T: Copy>(&mut self, choices: &[(T, u32)]) -> T {
         let mut ticket = self.0.u32(..choices.iter().map(|choice| choice.1).sum::<u32>());
         for &(choice, weight) in choices {

@@ -6,24 +6,26 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use super::profile::{Adhesion, Mode, Profile, pick_word};
-use super::{BED_MM, INSTALL_HINT, Job, Settings, custom_gcode};
+use super::{BED_MM, INSTALL_HINT, Job, Settings, Slicer, custom_gcode};
 use crate::random::{Random, round_to};
 
 const PRINTER: &str = "fdmprinter.def.json";
 const EXTRUDER: &str = "fdmextruder.def.json";
 
-pub fn definitions() -> Result<PathBuf> {
-    let cached = dirs::cache_dir().map(|cache| cache.join("layerguard/cura"));
-    (cached.into_iter().chain(["/usr/share/cura/resources/definitions".into()]))
-        .find(|folder| folder.join(PRINTER).is_file())
+pub fn definitions(slicer: Slicer) -> Result<PathBuf> {
+    Some(Slicer::cache()?.join(slicer.name()))
+        .filter(|folder| folder.join(PRINTER).is_file())
         .with_context(|| format!("Cura's definitions are missing: {INSTALL_HINT}"))
 }
 
-pub fn arguments(job: &Job, random: &mut Random) -> Result<Vec<OsString>> {
+pub fn arguments(slicer: Slicer, job: &Job, random: &mut Random) -> Result<Vec<OsString>> {
     let profile = job.profile;
     let mut settings = Settings::default();
     for section in [machine, shell, infill, speeds, travel, heat, bridges, supports, adhesion] {
         section(&mut settings, profile, random);
+    }
+    if slicer == Slicer::Cura5 {
+        cura5_only(&mut settings, profile, random);
     }
     let extruders = if profile.mode == Mode::TwoExtruders { 2 } else { 1 };
     if extruders == 2 {
@@ -32,7 +34,7 @@ pub fn arguments(job: &Job, random: &mut Random) -> Result<Vec<OsString>> {
     let assignments: Vec<OsString> =
         settings.0.iter().flat_map(|(key, value)| ["-s".into(), format!("{key}={value}").into()]).collect();
 
-    let folder = definitions()?;
+    let folder = definitions(slicer)?;
     let mut arguments = vec!["slice".into(), "-j".into(), folder.join(PRINTER).into()];
     arguments.extend(assignments.iter().cloned());
     for extruder in 0..extruders {
@@ -269,6 +271,32 @@ fn adhesion(settings: &mut Settings, profile: &Profile, random: &mut Random) {
     settings.set("raft_interface_line_spacing", profile.line_mm * 2.0 + 0.2);
     settings.set("raft_base_thickness", profile.first_layer_mm * 1.2);
     settings.set("raft_base_line_spacing", profile.line_mm * 4.0);
+}
+
+/// Walls of varying width, which replace gap fill and overlap compensation.
+fn cura5_only(settings: &mut Settings, profile: &Profile, random: &mut Random) {
+    let (line, least_share) = (profile.line_mm, random.pick(&[0.85, 0.85, 0.75, 0.5]));
+    settings.set("wall_transition_length", line);
+    settings.set("wall_transition_filter_deviation min_feature_size", round_to(line / 4.0, 0.001));
+    settings.set(
+        "min_wall_line_width min_even_wall_line_width min_odd_wall_line_width min_bead_width",
+        round_to(line * least_share, 0.001),
+    );
+    settings.set("wall_split_middle_threshold", (100.0 * (2.0 * least_share - 1.0)).round().max(1.0));
+    settings.set("wall_add_middle_threshold", (100.0 * least_share).round());
+    settings.set("wall_distribution_count", random.pick(&[1, 1, 1, 2]));
+    settings.set("inset_direction", pick_word(random, "inside_out inside_out outside_in"));
+    settings.set("speed_equalize_flow_width_factor", random.pick(&[0, 100, 100, 110]));
+    settings.set("meshfix_maximum_extrusion_area_deviation", random.pick(&[2000, 50_000]));
+    settings.flag("material_alternate_walls", random.chance(0.05));
+    settings.flag("fill_outline_gaps", random.chance(0.85));
+    settings.flag("machine_scale_fan_speed_zero_to_one", random.chance(0.04));
+    // Creality Print, which descends from Cura, heats by each layer's flow.
+    if random.chance(0.12) {
+        let nozzle = profile.thermal.nozzle_c;
+        settings.flag("material_flow_dependent_temperature", true);
+        settings.set("material_flow_temp_graph", format!("[[0.5,{}],[8,{}]]", nozzle - 10.0, nozzle + 5.0));
+    }
 }
 
 fn second_extruder(settings: &mut Settings, profile: &Profile, random: &mut Random) {

@@ -1,8 +1,8 @@
-//! Start and end code in the styles of common printers.
+//! Start, end and layer-change code in the styles of common printers.
 
 use std::f64::consts::PI;
 
-use super::profile::{Mode, Profile};
+use super::profile::{Mode, Profile, Tower};
 use crate::random::Random;
 
 pub fn start(profile: &Profile, random: &mut Random) -> String {
@@ -59,4 +59,49 @@ pub fn end(random: &mut Random) -> &'static str {
         "M104 S0\nM140 S0\nG92 E1\nG1 E-1 F300\nG28 X0 Y0\nM84",
         "M400\nM83\nG1 E-1 F2100\nG1 Z120 F720\nG1 X0 Y200 F3600\nG4\nM221 S100\nM104 S0\nM140 S0\nM107\nM84",
     ])
+}
+
+/// PrusaSlicer code for each layer change: a tower's steps, a pause, time-lapse frames or early set points.
+pub fn between_layers(profile: &Profile, random: &mut Random) -> String {
+    if let Some(tower) = profile.tower {
+        let band = random.count(6, 14);
+        let step = format!("min(int(layer_num / {band}), 8)");
+        let command = match tower {
+            Tower::Temperature => format!("M104 S{{temperature[0] + 15 - 5 * {step}}}"),
+            Tower::Fan => format!("M106 S{{255 - 30 * {step}}}"),
+            Tower::Flow => format!("M221 S{{115 - 5 * {step}}}"),
+            Tower::Speed => format!("M220 S{{60 + 20 * {step}}}"),
+        };
+        return format!("{{if layer_num > 1}}{command}{{endif}}");
+    }
+    let pause = random.pick(&[
+        "M600",
+        "M600\nG4 P0",
+        "M601",
+        "PAUSE",
+        "M400\nM25",
+        "G1 Z{layer_z + 10} F720\nM0\nG1 Z{layer_z}",
+        "G1 Z{layer_z + 5} F720\nM104 S150\nM0\nM109 S{temperature[0]}\nG1 Z{layer_z}",
+    ]);
+    match random.count(0, 99) {
+        0..10 => format!("{{if layer_num == {}}}{pause}{{endif}}", random.count(3, 18)),
+        10..13 => "G1 Z{layer_z + 0.4} F720\nG4 P300\nM240\nG1 Z{layer_z}".into(),
+        13..16 => "TIMELAPSE_TAKE_FRAME".into(),
+        16..26 if profile.preset.is_none() && profile.mode != Mode::TwoExtruders => schedule(profile, random),
+        _ => String::new(),
+    }
+}
+
+/// Set points by layer number over the first layers, as Simplify3D and ideaMaker have them.
+fn schedule(profile: &Profile, random: &mut Random) -> String {
+    let at = |layer: usize, command: String| format!("{{if layer_num == {layer}}}{command}{{endif}}\n");
+    let thermal = &profile.thermal;
+    let mut code = String::new();
+    if random.chance(0.6) {
+        code += &at(random.count(2, 5), format!("M104 S{}", thermal.nozzle_c - 5.0));
+    }
+    if thermal.bed_c > 0.0 && random.chance(0.5) {
+        code += &at(random.count(2, 5), format!("M140 S{}", thermal.bed_c - 5.0));
+    }
+    code
 }

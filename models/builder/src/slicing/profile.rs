@@ -1,8 +1,9 @@
-//! A random but plausible print profile, in terms that all three slicers share.
+//! A random but plausible print profile, in terms that all the slicers share.
 
 use serde::Serialize;
 
 use super::Slicer;
+use super::presets::Preset;
 use crate::random::{Random, round_to};
 
 const CURA_PATTERNS: &str = "grid grid lines lines triangles trihexagon cubic cubic cubicsubdiv tetrahedral \
@@ -40,6 +41,16 @@ pub enum Mode {
     OneAtATime,
     SpiralVase,
     TwoExtruders,
+}
+
+/// The setting that a calibration tower changes as it rises.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tower {
+    Temperature,
+    Fan,
+    Flow,
+    Speed,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -97,6 +108,11 @@ pub struct Profile {
     pub wipe_tower: bool,
     pub relative_e: bool,
     pub volumetric_e: bool,
+    /// Only PrusaSlicer 2.9 prints towers.
+    pub tower: Option<Tower>,
+    /// A maker's preset, which then decides the machine, its heat, speeds and retraction.
+    #[serde(skip)]
+    pub preset: Option<Preset>,
     #[serde(flatten)]
     pub thermal: Thermal,
     #[serde(flatten)]
@@ -125,7 +141,7 @@ impl Profile {
         let thermal = Thermal::draw(random);
         let (pattern, infill_percent) = draw_infill(slicer, random);
         let wipe_tower = mode == Mode::TwoExtruders && slicer != Slicer::Slic3r && random.chance(0.6);
-        let prusa_tower = wipe_tower && slicer == Slicer::Prusa;
+        let prusa_tower = wipe_tower && slicer.is_prusa();
         let mut profile = Self {
             mode,
             nozzle_mm,
@@ -159,11 +175,14 @@ impl Profile {
             variable_width: slicer != Slicer::Slic3r && random.chance(0.55),
             ironing: slicer != Slicer::Slic3r && random.chance(0.09),
             fuzzy_skin: slicer != Slicer::Slic3r && random.chance(0.02),
-            adaptive_layers: slicer != Slicer::Prusa && random.chance(0.1),
-            coasting: slicer == Slicer::Cura && random.chance(0.18),
+            adaptive_layers: slicer != Slicer::Prusa
+ && random.chance(if slicer == Slicer::Prusa29 { 0.16 } else { 0.1 }),
+            coasting: slicer.is_cura() && random.chance(0.18),
             wipe_tower,
-            relative_e: prusa_tower || random.chance(if slicer == Slicer::Prusa { 0.6 } else { 0.2 }),
+            relative_e: prusa_tower || random.chance(if slicer.is_prusa() { 0.6 } else { 0.2 }),
             volumetric_e: !prusa_tower && random.chance(0.03),
+            tower: None,
+            preset: None,
             thermal,
             retraction: Retraction::draw(random),
         };
@@ -182,12 +201,32 @@ impl Profile {
         }
         profile
     }
+
+    /// Keeps the choices that a user makes for each part, and leaves the rest to the preset.
+    pub fn with_preset(self, preset: Preset) -> Self {
+        let nozzle_mm = preset.number("nozzle_diameter").unwrap_or(self.nozzle_mm);
+        let mode = match self.mode {
+            Mode::Single | Mode::Several if preset.extruders() > 1 => Mode::TwoExtruders,
+            Mode::TwoExtruders | Mode::OneAtATime => Mode::Single,
+            mode => mode,
+        };
+        let layer_mm = preset.number("layer_height").unwrap_or(self.layer_mm);
+        Self { mode, nozzle_mm, line_mm: nozzle_mm * 1.125, layer_mm, preset: Some(preset), ..self }
+    }
+
+    /// The main settings, for people to read.
+    pub fn summary(&self) -> serde_json::Value {
+        match &self.preset {
+            Some(preset) => serde_json::json!({ "preset": preset.name, "mode": self.mode, "tower": self.tower }),
+            None => serde_json::to_value(self).expect("a profile is plain data"),
+        }
+    }
 }
 
 fn draw_infill(slicer: Slicer, random: &mut Random) -> (&'static str, f64) {
     let (patterns, solid) = match slicer {
-        Slicer::Cura => (CURA_PATTERNS, "lines"),
-        Slicer::Prusa => (PRUSA_PATTERNS, "rectilinear"),
+        Slicer::Cura | Slicer::Cura5 => (CURA_PATTERNS, "lines"),
+        Slicer::Prusa | Slicer::Prusa29 => (PRUSA_PATTERNS, "rectilinear"),
         Slicer::Slic3r => (SLIC3R_PATTERNS, "rectilinear"),
     };
     match random.count(0, 99) {

@@ -6,31 +6,48 @@ use std::fs;
 use anyhow::Result;
 
 use super::profile::{Adhesion, Mode, Profile, pick_word};
-use super::{BED_MM, Job, Settings, Slicer, custom_gcode};
+use super::{BED_MM, Job, Settings, Slicer, custom_gcode, prusa29};
 use crate::mesh::Mesh;
 use crate::random::{Random, round_to};
 
 pub fn arguments(slicer: Slicer, job: &Job, random: &mut Random) -> Result<Vec<OsString>> {
     let profile = job.profile;
     let mut settings = Settings::default();
-    let own = if slicer == Slicer::Prusa { prusa_only } else { slic3r_only };
-    for section in [machine, extruders, shell, speeds, cooling, supports, own] {
-        section(&mut settings, profile, random);
+    if let Some(preset) = &profile.preset {
+        prusa29::from_preset(&mut settings, preset, profile, random);
+    } else {
+        let own = if slicer.is_prusa() { prusa_only } else { slic3r_only };
+        for section in [machine, extruders, shell, speeds, cooling, supports, own] {
+            section(&mut settings, profile, random);
+        }
+    }
+    if slicer == Slicer::Prusa29 {
+        prusa29::add_features(&mut settings, profile, random);
     }
     let config: String =
         settings.0.iter().map(|(key, value)| format!("{key} = {}\n", value.replace('\n', "\\n"))).collect();
     fs::write(job.scratch.join("profile.ini"), config)?;
 
-    let centre =
-        if slicer == Slicer::Prusa { "--export-gcode --datadir . --center" } else { "--print-center" };
-    let mut words = format!("--load profile.ini {centre} {0},{0} part.stl", BED_MM / 2.0);
-    let mesh = if profile.mode == Mode::OneAtATime {
+    let mut words = match slicer {
+        // It centres the part on the bed by itself, wherever a preset's origin is.
+        Slicer::Prusa29 => "--export-gcode --datadir . --threads 1".to_owned(),
+        Slicer::Prusa => format!("--export-gcode --datadir . --center {0},{0}", BED_MM / 2.0),
+        _ => format!("--print-center {0},{0}", BED_MM / 2.0),
+    };
+    // Version 2.9 fails to place the copies.
+    let mesh = if profile.mode == Mode::OneAtATime && slicer != Slicer::Prusa29 {
         words += &format!(" --duplicate {}", job.plate.copies);
         job.plate.part.clone()
     } else {
         job.plate.row().into_iter().fold(Mesh::default(), Mesh::with)
     };
-    mesh.write_stl(&job.scratch.join("part.stl"))?;
+    if slicer == Slicer::Prusa29 && profile.adaptive_layers {
+        fs::write(job.scratch.join("part.amf"), prusa29::with_varied_layers(&mesh, profile, random))?;
+        words += " --load profile.ini part.amf";
+    } else {
+        mesh.write_stl(&job.scratch.join("part.stl"))?;
+        words += " --load profile.ini part.stl";
+    }
     Ok(words.split(' ').map(OsString::from).chain(["--output".into(), job.output.into()]).collect())
 }
 
