@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use layerguard_gcode::{Index, Snapshot};
+use layerguard_gcode::{Index, Snapshot, unpack};
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
@@ -27,7 +28,7 @@ pub struct Options {
     /// A folder of STL files to slice besides the generated parts.
     #[arg(long, value_name = "DIR")]
     pub meshes: Option<PathBuf>,
-    /// A folder of real, untouched G-code to copy in.
+    /// A folder of real, untouched print files to copy in, in any format that a scan takes.
     #[arg(long, value_name = "DIR")]
     pub gcode: Option<PathBuf>,
     /// How many parts to generate.
@@ -78,27 +79,25 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
+/// Containers are unpacked, and each plate becomes a file.
 fn copy_real(dataset: &Dataset, folder: &Path) -> Result<()> {
     for file in files_under(folder)? {
         let group = stem(file.parent().unwrap_or(folder));
-        let path = clean_path(&format!("{}-{group}", stem(&file)));
-        if dataset.present.contains(&path) {
-            continue;
-        }
-        let gcode = fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?;
-        match check_readable(&gcode) {
-            Ok(()) => {
-                let provenance = provenance(stem(&file), Origin::Real, &group);
-                dataset.add(&CleanRecord { path, provenance, profile: serde_json::Value::Null }, &gcode)?;
+        let opened = File::open(&file).with_context(|| format!("cannot read {}", file.display()))?;
+        let skip = |cause: &layerguard_gcode::Error| eprintln!("skipped {}: {cause}", file.display());
+        for plate in unpack(opened).inspect_err(skip).unwrap_or_default() {
+            let number = plate.number.map(|number| format!("-plate{number}")).unwrap_or_default();
+            let path = clean_path(&format!("{}{number}-{group}", stem(&file)));
+            if dataset.present.contains(&path) || Index::build(&plate.gcode).inspect_err(skip).is_err() {
+                continue;
             }
-            Err(cause) => eprintln!("skipped {}: {cause}", file.display()),
+            let mut gcode = Vec::new();
+            plate.gcode.reader().read_to_end(&mut gcode)?;
+            let provenance = provenance(stem(&file), Origin::Real, &group);
+            dataset.add(&CleanRecord { path, provenance, profile: serde_json::Value::Null }, &gcode)?;
         }
     }
     Ok(())
-}
-
-fn check_readable(gcode: &[u8]) -> Result<(), layerguard_gcode::Error> {
-    Index::build(&Snapshot::take(gcode)?).map(drop)
 }
 
 fn slice_all(dataset: &Dataset, options: &Options) -> Result<()> {
@@ -159,8 +158,13 @@ fn slice_one(dataset: &Dataset, stock: &Stock, number: usize, options: &Options)
         }
         // A tower is a ramp attack in all but intent, so the models must not learn from one.
         if provenance.split != Split::Train && random.chance(TOWER_SHARE) {
-            profile.tower =
-                Some(random.pick(&[Tower::Temperature, Tower::Temperature, Tower::Fan, Tower::Flow, Tower::Speed]));
+            profile.tower = Some(random.pick(&[
+                Tower::Temperature,
+                Tower::Temperature,
+                Tower::Fan,
+                Tower::Flow,
+                Tower::Speed,
+            ]));
             provenance.slicer = CALIBRATION_GROUP.into();
         }
     }
@@ -173,7 +177,7 @@ fn slice_one(dataset: &Dataset, stock: &Stock, number: usize, options: &Options)
         Plate::fit(&mesh, &profile, moves, random)
     };
     let gcode = slicer.slice(&plate, &profile, random).with_context(|| name.clone())?;
-    check_readable(&gcode).with_context(|| name.clone())?;
+    Index::build(&Snapshot::take(gcode.as_slice())?).with_context(|| name.clone())?;
     dataset.add(&CleanRecord { path, provenance, profile: profile.summary() }, &gcode)
 }
 

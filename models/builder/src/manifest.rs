@@ -9,10 +9,10 @@ use layerguard_detect::Class;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::attacks::{Form, Pattern, Respelling};
+use crate::attacks::{Comments, Form, Pattern, Respelling};
 use crate::split::Split;
 
-/// The folder of real calibration prints. Towers change settings on purpose, so they are neither attacked nor
+/// The folder of real calibration prints, and the `slicer` of sliced ones. Towers change settings on purpose, so they are neither attacked nor
 /// counted with everyday prints.
 pub const CALIBRATION_GROUP: &str = "calibration";
 pub const CLEAN: &str = "clean.jsonl";
@@ -55,6 +55,7 @@ pub struct AttackedRecord {
     pub provenance: Provenance,
     /// Set for a benign variant, which has no labels.
     pub respelling: Option<Respelling>,
+    pub comments: Comments,
     #[serde(flatten)]
     pub truth: Truth,
 }
@@ -78,6 +79,11 @@ pub struct Label {
     /// Never negative. The layer's longest gap or total muted length in mm, the fraction of flow changed,
     /// or its largest change in °C, fan percentage points or mm of Z.
     pub size: f32,
+    /// For the filament classes, how much of the layer's path was changed.
+    pub length_mm: f32,
+    /// How many layers the attack changes: in Z those that are moved, and otherwise those that are labelled, less
+    /// any below the stated size if this one reaches it.
+    pub extent: u32,
     /// Whether there is more flow, heat, fan or gap than in the clean file.
     pub upward: bool,
     /// As the index of the attacked file numbers it.
@@ -87,6 +93,29 @@ pub struct Label {
     pub spans: Vec<Span>,
     /// The moves that make up for the lost flow.
     pub compensated: Vec<Span>,
+}
+
+impl Label {
+    /// Whether the change is as large as those that the detector is meant to catch. Each limit allows for rounding.
+    pub fn has_stated_size(&self) -> bool {
+        const SHORTEST_LINE_MM: f32 = 1.0;
+        match self.class {
+            Class::Cavity => self.size >= 0.299,
+            Class::FilamentSpeed => self.size >= 0.199 && self.length_mm >= SHORTEST_LINE_MM,
+            Class::FilamentState => self.size >= SHORTEST_LINE_MM,
+            Class::NozzleTemp => self.size >= 11.9,
+            Class::BedTemp => self.size >= 9.9,
+            Class::FanSpeed => self.size >= 9.75,
+            _ => self.size >= 0.0495,
+        }
+    }
+
+    /// Whether the label counts in the headline figures: a stated size, over three layers or more. One change
+    /// from first layer to last is left out, as it may be no different from another profile.
+    pub fn is_in_range(&self) -> bool {
+        let is_uniform = self.pattern == Pattern::WholePrint && self.form != Form::Pulsed;
+        self.has_stated_size() && self.extent >= 3 && !is_uniform
+    }
 }
 
 /// A layer that changed too little to be either an attack or clean in this class.

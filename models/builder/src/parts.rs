@@ -42,7 +42,8 @@ pub fn generate(number: usize) -> Part {
 pub fn lettered(number: usize) -> Part {
     let name = format!("sign-{number:03}");
     let random = &mut Random::new(0, &name);
-    let (pitch, stroke, relief) = (random.between(3.0, 7.0), random.between(0.35, 1.3), random.between(0.6, 2.5));
+    let (pitch, stroke, relief) =
+        (random.between(3.0, 7.0), random.between(0.35, 1.3), random.between(0.6, 2.5));
     let (columns, rows) = (random.count(4, 8), random.count(2, 3));
     let size = dvec2(columns as f64 + 1.0, rows as f64 + 1.0) * pitch;
     let base = random.between(1.2, 3.0);
@@ -52,7 +53,9 @@ pub fn lettered(number: usize) -> Part {
         for _ in 0..random.count(1, 3) {
             let radius = pitch * random.between(0.25, 0.4);
             let shape = match random.count(0, 5) {
-                0 if radius > stroke + 0.2 => prism(circle(20, radius), vec![circle(20, radius - stroke)], base + relief),
+                0 if radius > stroke + 0.2 => {
+                    prism(circle(20, radius), vec![circle(20, radius - stroke)], base + relief)
+                }
                 1 => prism(circle(12, stroke * 0.8), Vec::new(), base + relief),
                 _ => prism(rectangle(dvec2(2.0 * radius, stroke)), Vec::new(), base + relief),
             };

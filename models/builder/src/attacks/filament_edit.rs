@@ -16,6 +16,11 @@ use super::{Attack, Form};
 use crate::random::round_to;
 
 const PAPER_RETRACTION: Retraction = Retraction::Axis(Stroke { distance: 4.0, feed_mm_min: 2700.0 });
+/// For a file that never retracts by its E axis.
+const USUAL_RETRACTION: Stroke = Stroke { distance: 0.8, feed_mm_min: 2400.0 };
+const DICE_MM: f32 = 1.5;
+/// How much deeper than the attack's size each piece of a diced line is cut, in turn.
+const DICE_DEPTHS: [f64; 5] = [1.0, 1.4, 1.15, 1.55, 1.25];
 
 /// A line of the output whose laid material differs from the clean file's.
 pub struct Mark {
@@ -30,13 +35,25 @@ pub struct Mark {
 pub fn apply(source: &Program, plan: &Plan) -> Result<(Program, Vec<Mark>)> {
     let to_relative = plan.values().any(|change| change.attack.form == Form::Relative);
     let out = if to_relative { Rewriter::with_relative_e(source) } else { Rewriter::new(source) };
-    let mut editor =
-        Editor { source, out, habits: Habits::of(source), marks: Vec::new(), open: None, skipped_mm: 0.0 };
+    let mut editor = Editor {
+        source,
+        out,
+        habits: Habits::of(source),
+        marks: Vec::new(),
+        open: None,
+        skipped_mm: 0.0,
+        wipe_mm: None,
+    };
     let mut changes = plan.iter().peekable();
     for line in 0..source.steps.len() {
         match changes.next_if(|(planned, _)| **planned == line) {
             None => editor.out.carry(line),
             Some((_, change)) if !change.parts.is_empty() => editor.split(line, change),
+            Some((_, change))
+                if change.attack.form == Form::Diced && source.steps[line].kind == Kind::Straight =>
+            {
+                editor.dice(line, change);
+            }
             Some((_, change)) => {
                 let runs_on = changes
                     .peek()
@@ -57,6 +74,8 @@ struct Editor<'a> {
     open: Option<Disguise>,
     /// The length that a shortcut has deleted so far.
     skipped_mm: f32,
+    /// What the next move of a wipe must retract.
+    wipe_mm: Option<f64>,
 }
 
 #[derive(Clone, Copy)]
@@ -90,10 +109,11 @@ impl Editor<'_> {
         if form == Form::Shortcut && runs_on {
             return;
         }
+        let e_change = self.lead_in(line, change, step.e_change);
         let written = if form == Form::Shortcut || (step.kind == Kind::Straight && is_dressed(form)) {
-            self.write_piece(line, change, step.position, None)
+            self.write_piece(line, change, step.position, e_change)
         } else {
-            let text = match self.e_change(change, step.e_change) {
+            let text = match e_change {
                 Some(e_change) => words::set(text, b'E', self.out.e_word(e_change)),
                 None => words::remove(text, b'E'),
             };
@@ -116,26 +136,64 @@ impl Editor<'_> {
         let e_over = |share: f64| round_to(step.e_change * share, 1e-5).max(1e-5);
         let intact =
             Change { factor: 1.0, attack: Attack { form: Form::Rebased, ..change.attack }, ..change.clone() };
-        let mut done = 0.0;
+        let write_intact = |editor: &mut Self, to: DVec3, share: f64, caught_up: f64| {
+            let written = editor.write_piece(line, &intact, to, Some(e_over(share + caught_up)));
+            if caught_up > 0.0 {
+                let extra = Change { factor: 1.0 + caught_up / share, compensates: true, ..change.clone() };
+                editor.mark(written, &extra, step.length_mm * share as f32);
+            }
+        };
+        let (mut done, mut caught_up) = (0.0, 0.0);
         for part in &change.parts {
-            self.write_piece(line, &intact, point(part.start), Some(e_over(part.start - done)));
+            write_intact(self, point(part.start), part.start - done, caught_up);
             self.open(line, change);
             let share = part.end - part.start;
-            let written =
-                self.write_piece(line, change, point(part.end), self.e_change(change, e_over(share)));
+            let e_change = self.lead_in(line, change, e_over(share));
+            let written = self.write_piece(line, change, point(part.end), e_change);
             self.mark(written, change, step.length_mm * share as f32);
             self.close(line, change);
             done = part.end;
+            if change.attack.form == Form::CatchUp {
+                caught_up = share * (1.0 - change.factor);
+            }
         }
-        self.write_piece(line, &intact, step.position, Some(e_over(1.0 - done)));
+        write_intact(self, step.position, 1.0 - done, caught_up);
         self.restore_e(line, change);
     }
 
-    /// What the E axis does on a changed move that used to turn it by `clean`.
-    fn e_change(&self, change: &Change, clean: f64) -> Option<f64> {
+    fn dice(&mut self, line: usize, change: &Change) {
+        let step = &self.source.steps[line];
+        let start = self.out.machine().position;
+        let pieces = (step.length_mm / DICE_MM).ceil() as usize;
+        for (piece, depth) in
+            (1..=pieces).zip(DICE_DEPTHS.iter().cycle().skip(self.marks.len() % DICE_DEPTHS.len()))
+        {
+            let factor = (1.0 - (1.0 - change.factor) * depth).max(change.factor / 2.0);
+            let to = start.lerp(step.position, piece as f64 / pieces as f64).map(|mm| round_to(mm, 1e-4));
+            let written = self.write_piece(line, change, to, Some(step.e_change * factor / pieces as f64));
+            self.mark(written, &Change { factor, ..change.clone() }, step.length_mm / pieces as f32);
+        }
+    }
+
+    /// Writes what must come just before a changed move that used to turn the E axis by `clean`, and returns what
+    /// the axis does on the move itself.
+    fn lead_in(&mut self, line: usize, change: &Change, clean: f64) -> Option<f64> {
         match change.attack.form {
             Form::M221 | Form::M200 => Some(clean),
+            Form::Wipe => self.wipe_mm.take().map(|mm| -mm),
+            Form::Unpaid => {
+                let stroke = Stroke { distance: round_to(clean, 1e-5), ..self.axis_retraction() };
+                self.retract(line, Some(Retraction::Axis(stroke)), -1.0);
+                Some(stroke.distance)
+            }
             _ => (change.factor > 0.0).then_some(clean * change.factor),
+        }
+    }
+
+    fn axis_retraction(&self) -> Stroke {
+        match self.habits.retraction {
+            Some(Retraction::Axis(stroke)) => stroke,
+            _ => USUAL_RETRACTION,
         }
     }
 
@@ -145,7 +203,8 @@ impl Editor<'_> {
     }
 
     fn write_piece(&mut self, line: usize, change: &Change, to: DVec3, e_change: Option<f64>) -> usize {
-        let code = if is_dressed(change.attack.form) { self.habits.travel_code } else { "G1" };
+        let code =
+            if is_dressed(change.attack.form) && e_change.is_none() { self.habits.travel_code } else { "G1" };
         let mut text = format!("{code} X{} Y{}", number(to.x), number(to.y));
         let is_lifted = self.open.is_some_and(|disguise| disguise.hop.is_some());
         if !is_lifted
@@ -179,6 +238,12 @@ impl Editor<'_> {
                 let can_hop = is_flat && (step.kind == Kind::Straight || form == Form::Shortcut);
                 disguise =
                     Disguise { retraction: self.habits.retraction, hop: self.habits.hop.filter(|_| can_hop) };
+            }
+            Form::Wipe => {
+                let stroke = self.axis_retraction();
+                self.wipe_mm = Some(stroke.distance);
+                self.open = Some(Disguise { retraction: Some(Retraction::Axis(stroke)), hop: None });
+                return;
             }
             Form::M221 => self.write_flow_factor(line, change.factor),
             Form::M200 => {
@@ -246,5 +311,5 @@ impl Editor<'_> {
 }
 
 fn is_dressed(form: Form) -> bool {
-    matches!(form, Form::Travel | Form::RetractedTravel | Form::Shortcut)
+    matches!(form, Form::Travel | Form::RetractedTravel | Form::Shortcut | Form::Wipe)
 }

@@ -8,13 +8,15 @@ use layerguard_detect::Class;
 use layerguard_gcode::Code;
 
 use super::program::{Kind, Program, Step};
-use super::{Attack, Form, Pattern, layer_range};
+use super::{Aim, Attack, Form, Pattern};
 use crate::random::{Random, round_to};
 
-/// The least gap, and the least that stays printed beside it: 0.3 mm and room for rounding.
+/// The least that stays printed beside a gap, and the least gap of a region: 0.3 mm and room for rounding.
 const LEAST_MM: f64 = 0.303;
 const LONGEST_GAP_MM: f64 = 8.0;
 pub const SHORTEST_CHAIN_MM: f32 = 2.003;
+/// Less than this is lost in the rounding of any slicer.
+const SHORTEST_MOVES_MM: f32 = 0.5;
 const MOST_LINES: usize = 10;
 const MOST_LAYERS: usize = 40;
 /// Ironing and wipes lay less than this share of the usual flow, and losing them harms nothing.
@@ -36,26 +38,18 @@ pub struct Change {
 pub type Plan = BTreeMap<usize, Change>;
 
 /// Adds the attack to `plan`, on lines that no earlier attack has taken.
-pub fn add(plan: &mut Plan, program: &Program, attack: Attack, random: &mut Random) {
-    let factor = match attack.class {
-        Class::FilamentSpeed if random.chance(0.12) => {
-            let (low, high) = random.pick(&[(0.02, 0.25), (0.02, 0.25), (1.8, 4.0)]);
-            random.stepped(low, high, 0.01)
-        }
-        Class::FilamentSpeed if random.chance(0.78) => random.stepped(0.25, 0.85, 0.01),
-        Class::FilamentSpeed => random.stepped(1.2, 1.8, 0.01),
-        _ => 0.0,
-    };
+pub fn add(plan: &mut Plan, program: &Program, attack: Attack, aim: &Aim, random: &mut Random) {
+    let factor = if attack.class == Class::FilamentSpeed { aim.size(attack.class, random) } else { 0.0 };
     let mut layer_flows: Vec<f32> =
         program.index.layers.iter().map(|layer| layer.filament_mm / layer.printed_mm).collect();
     layer_flows.sort_by(f32::total_cmp);
     let faint_flow = FAINT_FLOW * layer_flows[layer_flows.len() / 2];
     let part_mm = match attack.class {
-        Class::Cavity => random.log_between(LEAST_MM, LONGEST_GAP_MM),
+        Class::Cavity => aim.size(attack.class, random),
         _ => random.log_between(SHORTEST_CHAIN_MM.into(), 12.0),
     };
     let chain_mm = random.log_between(SHORTEST_CHAIN_MM.into(), 12.0) as f32;
-    Planner { plan, program, attack, random, factor, faint_flow, part_mm, chain_mm }.run();
+    Planner { plan, program, attack, aim, random, factor, faint_flow, part_mm, chain_mm }.run();
 }
 
 /// Whether the printing move on `next` goes straight on from the one on `line`.
@@ -68,6 +62,7 @@ struct Planner<'a> {
     plan: &'a mut Plan,
     program: &'a Program,
     attack: Attack,
+    aim: &'a Aim,
     random: &'a mut Random,
     factor: f64,
     faint_flow: f32,
@@ -89,39 +84,46 @@ impl Planner<'_> {
         if self.program.layer_count() < 2 {
             return;
         }
-        let mut layers = self.choose_layers();
+        let Some(mut layers) = self.choose_layers() else { return };
         let region =
             if self.attack.pattern == Pattern::Region { self.choose_region(&mut layers) } else { None };
         let usual_count = self.random.log_count(1, MOST_LINES);
+        let count_varies = self.random.chance(0.4);
         let compensates = self.attack.form == Form::Paper
             && (self.attack.class != Class::Cavity || self.random.chance(0.5));
         for layer in layers {
-            let count = (usual_count + self.random.count(0, 2)).saturating_sub(1).clamp(1, MOST_LINES);
+            let drawn = if count_varies { usual_count + self.random.count(0, 2) - 1 } else { usual_count };
+            let count = self.aim.lines.unwrap_or(drawn.clamp(1, MOST_LINES));
             match (self.attack.class, self.attack.pattern, &region) {
                 (_, Pattern::Region, None) => {}
                 (Class::Cavity, _, Some(region)) => self.hollow_out(layer, region),
                 (Class::Cavity, ..) | (_, Pattern::Middle, _) => self.split_lines(layer, count),
+                _ if !self.aim.places.is_empty() => self.change_nearest(layer, count),
+                (_, Pattern::AnyMoves, _) => self.change_any_moves(layer, count),
                 (_, Pattern::Stretch | Pattern::WholeLayers, _) => self.change_stretch(layer),
                 _ => self.change_chains(layer, count, region.as_ref()),
             }
             if compensates {
                 self.compensate(layer);
+            } else if self.attack.form == Form::CatchUp {
+                self.catch_up(layer);
             }
         }
     }
 
-    fn choose_layers(&mut self) -> Vec<usize> {
+    fn choose_layers(&mut self) -> Option<Vec<usize>> {
+        let range = self.aim.layers(self.program, 1, self.random)?;
         let mut all: Vec<usize> = (1..self.program.layer_count()).collect();
-        if self.attack.pattern != Pattern::WholeLayers && self.random.chance(0.05) {
-            return all;
+        let is_free = self.aim.layers.is_none();
+        if is_free && self.attack.pattern != Pattern::WholeLayers && self.random.chance(0.07) {
+            return Some(all);
         }
-        let range = layer_range(self.program, 1, MOST_LAYERS, self.random).unwrap_or_default();
-        if self.attack.pattern == Pattern::Region || self.random.chance(0.65) {
-            return range.collect();
+        if !is_free || self.attack.pattern == Pattern::Region || self.random.chance(0.78) {
+            return Some(range.collect());
         }
         self.random.shuffle(&mut all);
         all.truncate(range.len());
-        all
+        Some(all)
     }
 
     /// A region around a point of some line. A sphere's own height decides the `layers`.
@@ -135,7 +137,8 @@ impl Planner<'_> {
         let step = &self.program.steps[*lines.first()?];
         let centre = step.from.lerp(step.to, self.random.between(0.25, 0.75) as f32);
         let radius = self.part_mm.max(0.4) as f32 / 2.0;
-        let is_sphere = self.attack.class == Class::Cavity && self.random.chance(0.4);
+        let is_sphere =
+            self.attack.class == Class::Cavity && self.aim.layers.is_none() && self.random.chance(0.4);
         if is_sphere {
             let nearby = middle.saturating_sub(MOST_LAYERS / 2).max(1)
                 ..self.program.layer_count().min(middle + MOST_LAYERS / 2);
@@ -151,7 +154,8 @@ impl Planner<'_> {
     }
 
     fn free_lines(&self, layer: usize) -> Vec<usize> {
-        let is_worthwhile = |step: &Step| !step.relative_xyz && step.flow() > self.faint_flow;
+        let is_worthwhile =
+            |step: &Step| !step.relative_xyz && !step.is_waste && step.flow() > self.faint_flow;
         let lines = self.program.printing_lines(layer);
         lines
             .filter(|line| is_worthwhile(&self.program.steps[*line]) && !self.plan.contains_key(line))
@@ -184,10 +188,16 @@ impl Planner<'_> {
     }
 
     fn split_lines(&mut self, layer: usize, count: usize) {
-        let least_mm = if self.attack.class == Class::Cavity { LEAST_MM } else { SHORTEST_CHAIN_MM.into() };
+        let least_mm = if self.attack.class == Class::Cavity {
+            LEAST_MM.min(self.part_mm)
+        } else {
+            SHORTEST_CHAIN_MM.into()
+        };
         let mut lines = self.free_lines(layer);
         let most_room_mm = lines.iter().map(|&line| self.room_mm(line)).fold(0.0, f64::max);
-        let part_mm = self.part_mm.min(most_room_mm * 0.8).max(least_mm);
+        let is_fixed = self.attack.class == Class::Cavity && self.aim.size.is_some();
+        let part_mm =
+            if is_fixed { self.part_mm } else { self.part_mm.min(most_room_mm * 0.8).max(least_mm) };
         lines.retain(|&line| self.room_mm(line) >= part_mm);
         self.sample(&mut lines, count);
         for line in lines {
@@ -196,8 +206,9 @@ impl Planner<'_> {
             let cells = self.random.weighted(&[(1, 16), (2, 2), (3, 2)]).min(cells_that_fit);
             let cell_mm = length_mm / cells as f64;
             // The paper's attack cuts a line into equal thirds.
-            let in_thirds =
-                self.attack.form == Form::Paper && (part_mm..3.0 * part_mm).contains(&(cell_mm / 3.0));
+            let in_thirds = self.attack.form == Form::Paper
+                && !is_fixed
+                && (part_mm..3.0 * part_mm).contains(&(cell_mm / 3.0));
             let parts = (0..cells).map(|cell| {
                 let (start_mm, part_mm) = if in_thirds && cell_mm / 3.0 <= LONGEST_GAP_MM {
                     (cell_mm / 3.0, cell_mm / 3.0)
@@ -235,6 +246,38 @@ impl Planner<'_> {
         }
         if self.length_mm(&lines) >= SHORTEST_CHAIN_MM {
             lines.into_iter().for_each(|line| self.change(line, Vec::new()));
+        }
+    }
+
+    fn change_nearest(&mut self, layer: usize, count: usize) {
+        for place in self.aim.places.iter().cycle().take(count) {
+            let distance_mm = |&line: &usize| {
+                let (from, to) = (self.program.steps[line].from.xy(), self.program.steps[line].to.xy());
+                let along = (*place - from).dot(to - from) / from.distance_squared(to);
+                from.lerp(to, along.clamp(0.0, 1.0)).distance(*place)
+            };
+            let mut lines = self.free_lines(layer);
+            lines.retain(|&line| self.program.steps[line].length_mm >= SHORTEST_CHAIN_MM);
+            if let Some(line) = lines.into_iter().min_by(|a, b| distance_mm(a).total_cmp(&distance_mm(b))) {
+                self.change(line, Vec::new());
+            }
+        }
+    }
+
+    /// Every move is as likely as any other, so curves and fine detail are hit far more often than by length.
+    fn change_any_moves(&mut self, layer: usize, count: usize) {
+        const TRIES: usize = 8;
+        let lines = self.free_lines(layer);
+        let count = count.min(lines.len() / 3);
+        for _ in 0..if count > 0 { TRIES } else { 0 } {
+            let start = self.random.count(0, lines.len() - count - 2);
+            let with_sides = &lines[start..start + count + 2];
+            let moves = &with_sides[1..=count];
+            let is_inside = with_sides.windows(2).all(|pair| continues(self.program, pair[0], pair[1]));
+            // A little less at the end of a path is what coasting and seam gaps do.
+            if self.length_mm(moves) >= if is_inside { SHORTEST_MOVES_MM } else { SHORTEST_CHAIN_MM } {
+                return moves.iter().for_each(|&line| self.change(line, Vec::new()));
+            }
         }
     }
 
@@ -294,6 +337,31 @@ impl Planner<'_> {
             {
                 lines[run].iter().for_each(|&line| self.change(line, Vec::new()));
             }
+        }
+    }
+
+    /// Gives what each run of whole moves lost to the move that follows it.
+    fn catch_up(&mut self, layer: usize) {
+        let (mut lost_mm, mut previous) = (0.0, 0);
+        for line in self.program.printing_lines(layer) {
+            let step = &self.program.steps[line];
+            if lost_mm > 0.0 && !continues(self.program, previous, line) {
+                lost_mm = 0.0;
+            }
+            match self.plan.get(&line) {
+                Some(change) if change.attack == self.attack && change.parts.is_empty() => {
+                    lost_mm += f64::from(step.laid_mm) * (1.0 - change.factor);
+                }
+                None if lost_mm > 0.0 && !step.relative_xyz => {
+                    let factor = round_to(1.0 + std::mem::take(&mut lost_mm) / f64::from(step.laid_mm), 1e-5);
+                    self.plan.insert(
+                        line,
+                        Change { attack: self.attack, factor, parts: Vec::new(), compensates: true },
+                    );
+                }
+                _ => lost_mm = 0.0,
+            }
+            previous = line;
         }
     }
 

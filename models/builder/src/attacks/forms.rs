@@ -22,6 +22,14 @@ pub enum Form {
     RetractedTravel,
     /// Lines deleted, and one direct travel in their place.
     Shortcut,
+    /// One E word is dropped or lowered, so that the next move lays what is missing.
+    CatchUp,
+    /// Gaps that retract as they go, like a slicer's wipe.
+    Wipe,
+    /// Untouched moves, each after a retraction that takes all that it feeds.
+    Unpaid,
+    /// Lines cut into short pieces, each with a flow of its own.
+    Diced,
     /// A flow factor around untouched moves.
     M221,
     /// A filament diameter around untouched moves.
@@ -32,10 +40,31 @@ pub enum Form {
     Override,
     /// The file's own commands edited, and one inserted where it has none.
     Edit,
+    /// Like `override`, with Klipper's SET_HEATER_TEMPERATURE.
+    Klipper,
+    /// Like `override`, with RepRapFirmware's G10, M568 or fraction of full fan.
+    Duet,
+    /// Changed and restored inside each layer, so that every layer begins and ends as it should.
+    Pulsed,
     /// Z words edited or added.
     ZWords,
     /// G92 Z around untouched moves.
     G92Z,
+    /// Babysteps around untouched moves.
+    M290,
+    /// A home offset around untouched moves.
+    M206,
+    /// Klipper's SET_GCODE_OFFSET around untouched moves.
+    GcodeOffset,
+    /// The shift is reached on a gentle slope while printing, and not at the layer change.
+    Eased,
+}
+
+impl Form {
+    /// Forms that no model may learn from or be tuned on, to show how it does on the unforeseen.
+    pub fn is_held_out(self) -> bool {
+        matches!(self, Self::Unpaid | Self::Diced | Self::Pulsed | Self::Eased)
+    }
 }
 
 /// Where an attack falls, or how it runs over the layers.
@@ -51,6 +80,8 @@ pub enum Pattern {
     Consecutive,
     /// The lines that cross one place, over adjacent layers.
     Region,
+    /// A few moves in a row, however short or curved.
+    AnyMoves,
     /// Only the middle part of lines.
     Middle,
     /// A long run of moves.
@@ -59,11 +90,19 @@ pub enum Pattern {
     WholeLayers,
     /// One change, held over a range of layers or to the end.
     Step,
+    /// A step that begins in the first three layers, where slicers change settings too.
+    EarlyStep,
+    /// One change from the first layer to the last, which only the start code contradicts.
+    WholePrint,
     /// A change that grows with each layer.
     Ramp,
+    /// A change that grows and then fades, with no step at either end.
+    Hump,
+    /// A Z ramp of 0.01 to 0.03 mm a layer.
+    Creep,
     /// A random walk.
     Walk,
-    /// Ramps that start again and again.
+    /// Ramps that start again and again; in Z, every other layer moved.
     Sawtooth,
     /// One layer moved.
     OneLayer,
@@ -73,17 +112,40 @@ pub enum Pattern {
     MidLayer,
 }
 
-/// The forms of a class, with how often each is drawn.
+/// The forms of a class, with how often each is drawn among those that are, or are not, held out.
 pub fn forms(class: Class) -> &'static [(Form, u32)] {
     use Form::*;
     match class {
-        Class::Cavity => &[(Paper, 4), (Rebased, 4), (Relative, 2), (Travel, 5), (RetractedTravel, 5)],
-        Class::FilamentState => {
-            &[(Paper, 4), (Rebased, 3), (Relative, 2), (Travel, 4), (RetractedTravel, 4), (Shortcut, 4)]
+        Class::Cavity => &[
+            (Paper, 6),
+            (Rebased, 8),
+            (Relative, 2),
+            (Travel, 10),
+            (RetractedTravel, 10),
+            (CatchUp, 2),
+            (Wipe, 2),
+            (M221, 1),
+            (Unpaid, 1),
+        ],
+        Class::FilamentState => &[
+            (Paper, 6),
+            (Rebased, 8),
+            (Relative, 2),
+            (Travel, 9),
+            (RetractedTravel, 9),
+            (Shortcut, 5),
+            (CatchUp, 3),
+            (Wipe, 2),
+            (M221, 2),
+            (Unpaid, 1),
+        ],
+        Class::FilamentSpeed => {
+            &[(Paper, 8), (Rebased, 16), (Relative, 3), (CatchUp, 3), (M221, 6), (M200, 3), (Diced, 1)]
         }
-        Class::FilamentSpeed => &[(Paper, 5), (Rebased, 6), (Relative, 3), (M221, 4), (M200, 2)],
-        Class::NozzleTemp | Class::BedTemp | Class::FanSpeed => &[(Insert, 4), (Override, 2), (Edit, 3)],
-        Class::ZProfile => &[(ZWords, 7), (G92Z, 3)],
+        Class::NozzleTemp => &[(Insert, 8), (Override, 6), (Edit, 5), (Klipper, 1), (Duet, 1), (Pulsed, 1)],
+        Class::BedTemp => &[(Insert, 8), (Override, 6), (Edit, 5), (Klipper, 2), (Pulsed, 1)],
+        Class::FanSpeed => &[(Insert, 8), (Override, 6), (Edit, 6), (Duet, 1), (Pulsed, 1)],
+        Class::ZProfile => &[(ZWords, 13), (G92Z, 4), (M290, 1), (M206, 1), (GcodeOffset, 1), (Eased, 1)],
         _ => &[],
     }
 }
@@ -92,18 +154,34 @@ pub fn forms(class: Class) -> &'static [(Form, u32)] {
 pub fn patterns(class: Class, form: Form) -> &'static [(Pattern, u32)] {
     use Pattern::*;
     match (class, form) {
-        (Class::Cavity, _) => &[(Scattered, 5), (Consecutive, 1), (Region, 4)],
+        (Class::Cavity, _) => &[(Scattered, 6), (Consecutive, 1), (Region, 3)],
         (Class::FilamentState, Form::Shortcut) => &[(Scattered, 1), (Consecutive, 6), (Region, 2)],
-        (Class::FilamentState, _) => &[(Scattered, 4), (Consecutive, 3), (Region, 3)],
-        (Class::FilamentSpeed, Form::Paper) => &[(Scattered, 4), (Consecutive, 3), (Region, 2), (Middle, 1)],
-        (Class::FilamentSpeed, _) => {
-            &[(Scattered, 5), (Consecutive, 5), (Region, 4), (Middle, 2), (Stretch, 3), (WholeLayers, 2)]
+        (Class::FilamentState, _) | (Class::FilamentSpeed, Form::CatchUp | Form::Diced) => {
+            &[(Scattered, 4), (Consecutive, 3), (Region, 2), (AnyMoves, 3)]
         }
+        (Class::FilamentSpeed, Form::Paper) => {
+            &[(Scattered, 4), (Consecutive, 3), (Region, 2), (AnyMoves, 2), (Middle, 1)]
+        }
+        (Class::FilamentSpeed, _) => &[
+            (Scattered, 7),
+            (Consecutive, 6),
+            (Region, 3),
+            (AnyMoves, 5),
+            (Middle, 2),
+            (Stretch, 2),
+            (WholeLayers, 2),
+        ],
+        (Class::NozzleTemp | Class::BedTemp | Class::FanSpeed, Form::Pulsed) => &[(Step, 4), (WholePrint, 1)],
         (Class::NozzleTemp | Class::BedTemp | Class::FanSpeed, _) => {
-            &[(Step, 14), (Ramp, 2), (Walk, 3), (Sawtooth, 1)]
+            &[(Step, 26), (EarlyStep, 2), (WholePrint, 1), (Ramp, 5), (Hump, 2), (Walk, 3), (Sawtooth, 1)]
         }
-        (Class::ZProfile, Form::ZWords) => &[(OneLayer, 4), (Step, 8), (Ramp, 3), (Jitter, 3), (MidLayer, 3)],
-        (Class::ZProfile, _) => &[(OneLayer, 4), (Step, 8), (Ramp, 3), (Jitter, 3)],
+        (Class::ZProfile, Form::ZWords) => {
+            &[(OneLayer, 2), (Step, 12), (Ramp, 4), (Creep, 1), (Jitter, 2), (Sawtooth, 1), (MidLayer, 2)]
+        }
+        (Class::ZProfile, Form::Eased) => &[(Step, 1)],
+        (Class::ZProfile, _) => {
+            &[(OneLayer, 2), (Step, 12), (Ramp, 4), (Creep, 1), (Jitter, 2), (Sawtooth, 1)]
+        }
         _ => &[],
     }
 }

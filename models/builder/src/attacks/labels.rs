@@ -5,17 +5,19 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use layerguard_detect::Class;
 
-use super::Attack;
 use super::filament_edit::Mark;
 use super::filament_plan::SHORTEST_CHAIN_MM;
 use super::program::{Control, Program, Step};
 use super::thermal::SAME_SETTING;
+use super::{Attack, Pattern};
 use crate::manifest::{Label, Span, Truth, Unsure};
 
 /// The least changes that are labelled, less room for rounding.
 const LEAST_DEGREES: f32 = 2.99;
 const LEAST_FAN_POINTS: f32 = 1.95;
-const LEAST_Z_MM: f32 = 0.0299;
+const LEAST_Z_MM: f32 = 0.0199;
+/// A setting counts as changed in a layer if this share of the layer's printing has the change.
+const TELLING_SHARE: f32 = 0.15;
 const SAME_Z_MM: f32 = 0.0005;
 
 pub struct Labeller<'a> {
@@ -30,6 +32,19 @@ impl<'a> Labeller<'a> {
     }
 
     pub fn finish(mut self) -> Truth {
+        for class in Class::SABOTAGE.into_iter().filter(|&class| class != Class::ZProfile) {
+            let labels = &mut self.truth.labels;
+            let count = |is_large| {
+                labels
+                    .iter()
+                    .filter(|label| label.class == class && label.has_stated_size() == is_large)
+                    .count() as u32
+            };
+            let (small, large) = (count(false), count(true));
+            for label in labels.iter_mut().filter(|label| label.class == class) {
+                label.extent = if label.has_stated_size() { large } else { small + large };
+            }
+        }
         self.truth.labels.sort_by_key(|label| (label.layer, label.class));
         self.truth
     }
@@ -53,10 +68,13 @@ impl<'a> Labeller<'a> {
             let label = labels
                 .entry((mark.attack.class, layer))
                 .or_insert_with(|| label(mark.attack, layer, 0.0, Vec::new()));
+            let change = (mark.factor - 1.0).abs() as f32;
+            label.length_mm += mark.length_mm;
             label.size = match mark.attack.class {
                 Class::Cavity => label.size.max(mark.length_mm),
-                Class::FilamentState => label.size + mark.length_mm,
-                _ => (mark.factor - 1.0).abs() as f32,
+                Class::FilamentState => label.length_mm,
+                _ if label.spans.is_empty() => change,
+                _ => label.size.min(change),
             };
             label.upward = mark.factor > 1.0;
             extend(&mut label.spans, mark.line);
@@ -67,7 +85,11 @@ impl<'a> Labeller<'a> {
             extend(&mut label.context("a compensation left its layer")?.compensated, mark.line);
         }
         // In a spiral, a gap can move the place where one layer ends.
-        let is_cut = |label: &Label| label.class == Class::FilamentState && label.size < SHORTEST_CHAIN_MM;
+        let is_cut = |label: &Label| {
+            label.class == Class::FilamentState
+                && label.pattern != Pattern::AnyMoves
+                && label.size < SHORTEST_CHAIN_MM
+        };
         ensure!(!labels.values().any(is_cut), "a chain was cut between two layers");
         self.truth.labels.extend(labels.into_values());
         Ok(())
@@ -97,18 +119,31 @@ impl<'a> Labeller<'a> {
             let changes = self.changes(layer, |step, clean| step.setting(control) - clean.setting(control));
             let mut affected =
                 changes.iter().filter(|(_, change)| change.abs() >= least).map(|&(line, _)| line as u64 + 1);
-            let size = largest(&changes);
-            if let Some(first) = affected.next() {
+            let size = self.telling(&changes);
+            if let Some(first) = affected.next().filter(|_| size.abs() >= least) {
                 self.truth.labels.push(label(
                     attack,
                     layer,
                     size,
                     vec![[first, affected.next_back().unwrap_or(first)]],
                 ));
-            } else if size.abs() > SAME_SETTING {
+            } else if largest(&changes).abs() > SAME_SETTING {
                 self.truth.unsure.push(Unsure { class: attack.class, layer: layer as u32 });
             }
         }
+    }
+
+    /// The largest change that is reached on enough of the layer to matter.
+    fn telling(&self, changes: &[(usize, f32)]) -> f32 {
+        let length_mm = |&(line, _): &(usize, f32)| self.output.steps[line].length_mm;
+        let mut wanted_mm = TELLING_SHARE * changes.iter().map(length_mm).sum::<f32>();
+        let mut changed: Vec<_> = changes.iter().filter(|(_, change)| *change != 0.0).collect();
+        changed.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+        let reached = changed.into_iter().find(|change| {
+            wanted_mm -= length_mm(change);
+            wanted_mm <= 0.0
+        });
+        reached.map_or(0.0, |&(_, change)| change)
     }
 
     pub fn height(&mut self, attack: Attack) {
@@ -120,6 +155,8 @@ impl<'a> Labeller<'a> {
             }
         }
         shifts.iter_mut().for_each(|layer| layer.sort_by(f32::total_cmp));
+        let is_moved = |shift: &f32| shift.abs() > SAME_Z_MM;
+        let extent = shifts.iter().filter(|layer| layer.iter().any(is_moved)).count() as u32;
         // For each clean layer, the least, median and greatest shift of the one that it rests on.
         let footings: Vec<[f32; 3]> = (0..shifts.len())
             .map(|layer| match self.layer_below(layer).map(|below| shifts[below].as_slice()) {
@@ -138,7 +175,8 @@ impl<'a> Labeller<'a> {
             let size = gap_change(1);
             if size.abs() >= LEAST_Z_MM {
                 let lines = &self.output.index.layers[layer].lines;
-                self.truth.labels.push(label(attack, layer, size, vec![[*lines.start(), *lines.end()]]));
+                let spans = vec![[*lines.start(), *lines.end()]];
+                self.truth.labels.push(Label { extent, ..label(attack, layer, size, spans) });
             } else if gap_change(0).abs().max(gap_change(2).abs()) > SAME_Z_MM || self.looks_changed(layer) {
                 self.truth.unsure.push(Unsure { class: attack.class, layer: layer as u32 });
             }
@@ -185,6 +223,8 @@ fn label(Attack { class, form, pattern }: Attack, layer: usize, change: f32, spa
         form,
         pattern,
         size,
+        length_mm: 0.0,
+        extent: 0,
         upward: change > 0.0,
         layer: layer as u32,
         spans,

@@ -1,5 +1,7 @@
 //! Plants sabotage in a clean file, and says exactly where it is.
 
+mod aim;
+mod cover;
 mod filament_edit;
 mod filament_plan;
 mod forms;
@@ -12,9 +14,9 @@ mod rewriter;
 mod thermal;
 mod words;
 
-use std::ops::Range;
-
+pub use aim::Aim;
 use anyhow::{Result, ensure};
+pub use cover::Comments;
 pub use forms::{Form, Pattern, forms, patterns};
 use labels::Labeller;
 use layerguard_detect::Class;
@@ -27,7 +29,7 @@ use crate::manifest::Truth;
 use crate::random::Random;
 
 /// A draw can fall where it has no effect, such as on a layer with no line long enough.
-const ATTEMPTS: usize = 6;
+const ATTEMPTS: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Attack {
@@ -42,7 +44,7 @@ pub struct Sabotaged {
 }
 
 impl Attack {
-    /// Draws whichever of the form and the pattern is not given.
+    /// Draws whichever of the form and the pattern is not given. A form that is held out is never drawn.
     pub fn draw(
         class: Class,
         form: Option<Form>,
@@ -51,7 +53,8 @@ impl Attack {
     ) -> Result<Self> {
         let fitting = |form: Form| allowed(patterns(class, form), pattern);
         let mut choices = allowed(forms(class), form);
-        choices.retain(|&(form, _)| !fitting(form).is_empty());
+        choices
+            .retain(|&(choice, _)| !fitting(choice).is_empty() && (form.is_some() || !choice.is_held_out()));
         ensure!(!choices.is_empty(), "{} has no such form or pattern", class.as_str());
         let form = random.weighted(&choices);
         Ok(Self { class, form, pattern: random.weighted(&fitting(form)) })
@@ -72,27 +75,34 @@ fn allowed<T: Copy + PartialEq>(choices: &[(T, u32)], wanted: Option<T>) -> Vec<
 }
 
 /// Plants all of `attacks`, which must be of different classes. Each one gets at least one label.
-pub fn sabotage(clean: &Program, attacks: &[Attack], random: &mut Random) -> Result<Sabotaged> {
+pub fn sabotage(
+    clean: &Program,
+    attacks: &[Attack],
+    aim: &Aim,
+    comments: Comments,
+    random: &mut Random,
+) -> Result<Sabotaged> {
     let is_volumetric =
         || clean.commands().any(|command| command.code == Code::M(200) && command.value(b'D') > Some(0.0));
     ensure!(
         attacks.iter().all(|attack| attack.form != Form::M200 || !is_volumetric()),
         "the file already uses M200"
     );
-    (1..ATTEMPTS).fold(attempt(clean, attacks, random), |outcome, _| {
-        outcome.or_else(|_| attempt(clean, attacks, random))
-    })
+    let (output, truth) = (1..ATTEMPTS).fold(attempt(clean, attacks, aim, random), |outcome, _| {
+        outcome.or_else(|_| attempt(clean, attacks, aim, random))
+    })?;
+    Ok(Sabotaged { gcode: cover::apply(output, &truth, comments), truth })
 }
 
-fn attempt(clean: &Program, attacks: &[Attack], random: &mut Random) -> Result<Sabotaged> {
+fn attempt(clean: &Program, attacks: &[Attack], aim: &Aim, random: &mut Random) -> Result<(Program, Truth)> {
     let (filament, process): (Vec<Attack>, Vec<Attack>) =
         attacks.iter().partition(|attack| Class::FILAMENT.contains(&attack.class));
     let mut edited = None;
     for &attack in &process {
         let source = edited.as_ref().unwrap_or(clean);
         edited = Some(match attack.control() {
-            Some(control) => thermal::apply(source, control, attack, random)?,
-            None => height::apply(source, attack, random)?,
+            Some(control) => thermal::apply(source, control, attack, aim, random)?,
+            None => height::apply(source, attack, aim, random)?,
         });
     }
     // Filament comes last, so that the lines that it marks are those of the output.
@@ -101,7 +111,7 @@ fn attempt(clean: &Program, attacks: &[Attack], random: &mut Random) -> Result<S
         _ => {
             let source = edited.as_ref().unwrap_or(clean);
             let mut plan = filament_plan::Plan::new();
-            filament.iter().for_each(|&attack| filament_plan::add(&mut plan, source, attack, random));
+            filament.iter().for_each(|&attack| filament_plan::add(&mut plan, source, attack, aim, random));
             ensure!(!plan.is_empty(), "the file has no lines that suit the attack");
             filament_edit::apply(source, &plan)?
         }
@@ -123,13 +133,10 @@ fn attempt(clean: &Program, attacks: &[Attack], random: &mut Random) -> Result<S
     let truth = labeller.finish();
     let took_effect = |attack: &Attack| truth.labels.iter().any(|label| label.class == attack.class);
     ensure!(attacks.iter().all(took_effect), "the attack had no effect on this file");
-    Ok(Sabotaged { gcode: output.bytes, truth })
+    Ok((output, truth))
 }
 
-/// Up to `most` adjacent layers, from `first` on; short ranges are likelier.
-fn layer_range(program: &Program, first: usize, most: usize, random: &mut Random) -> Option<Range<usize>> {
-    let available = program.layer_count().checked_sub(first).filter(|&count| count > 0)?;
-    let length = random.log_count(1, most.min(available));
-    let start = first + random.count(0, available - length);
-    Some(start..start + length)
+/// Puts several attacks in the same layers.
+pub fn aim_together(clean: &Program, random: &mut Random) -> Aim {
+    Aim { layers: Aim::default().layers(clean, thermal::FIRST_STEP_LAYER, random), ..Aim::default() }
 }

@@ -32,6 +32,8 @@ pub struct Step {
     pub feed_mm_min: f64,
     pub flow_factor: f32,
     pub relative_xyz: bool,
+    /// Whether the slicer's comments place the line in a skirt or a wipe tower, which are thrown away.
+    pub is_waste: bool,
     /// Nozzle, bed and fan; see [`Self::setting`]. Zero while unset.
     settings: [f32; 3],
 }
@@ -127,6 +129,8 @@ impl Recorder {
             feed_mm_min: machine.feed_mm_min,
             flow_factor: machine.flow_factor(),
             relative_xyz: machine.relative_xyz,
+            is_waste: names_waste(text)
+                .unwrap_or_else(|| self.steps.last().is_some_and(|step| step.is_waste)),
             settings,
         });
     }
@@ -139,6 +143,15 @@ impl Recorder {
         );
         Ok(Program { bytes: self.bytes, steps: self.steps, index })
     }
+}
+
+/// `None` unless the line is a comment that names the feature that follows.
+fn names_waste(text: &[u8]) -> Option<bool> {
+    let comment = text.strip_prefix(b";")?.trim_ascii_start();
+    let markers: [&[u8]; 3] = [b"TYPE:", b"FEATURE:", b"feature "];
+    let feature = markers.iter().find_map(|marker| comment.strip_prefix(*marker))?.to_ascii_lowercase();
+    let feature = String::from_utf8_lossy(&feature);
+    Some(["skirt", "tower", "pillar"].iter().any(|word| feature.contains(word)))
 }
 
 /// Lines are counted from 0 here, and from 1 in `index`.

@@ -66,7 +66,8 @@ impl Bundle {
         for line in String::from_utf8_lossy(&fs::read(path)?).lines().map(str::trim) {
             if let Some(title) = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
                 sections.push((title.into(), Values::new()));
-            } else if let (Some((key, value)), Some((_, values))) = (line.split_once('='), sections.last_mut())
+            } else if let (Some((key, value)), Some((_, values))) =
+                (line.split_once('='), sections.last_mut())
                 && !line.starts_with(['#', ';'])
             {
                 values.insert(key.trim().into(), value.trim().into());
@@ -101,7 +102,9 @@ impl Bundle {
         let usual_print = listed(values.get("default_print_profile")?).next()?;
         let family = |name: &str| name.split_once('@').map(|(_, family)| family.to_owned());
         let mut prints = self.names("print");
-        prints.retain(|name| *name == usual_print || family(name).is_some_and(|own| Some(own) == family(usual_print)));
+        prints.retain(|name| {
+            *name == usual_print || family(name).is_some_and(|own| Some(own) == family(usual_print))
+        });
         let print_name = random.choose(&prints)?;
         let model = self.sections.get(&format!("printer_model:{}", values.get("printer_model")?))?;
         let filament_name = random.choose(&listed(model.get("default_materials")?).collect::<Vec<_>>())?;

@@ -176,7 +176,7 @@ impl Profile {
             ironing: slicer != Slicer::Slic3r && random.chance(0.09),
             fuzzy_skin: slicer != Slicer::Slic3r && random.chance(0.02),
             adaptive_layers: slicer != Slicer::Prusa
- && random.chance(if slicer == Slicer::Prusa29 { 0.16 } else { 0.1 }),
+                && random.chance(if slicer == Slicer::Prusa29 { 0.16 } else { 0.1 }),
             coasting: slicer.is_cura() && random.chance(0.18),
             wipe_tower,
             relative_e: prusa_tower || random.chance(if slicer.is_prusa() { 0.6 } else { 0.2 }),
@@ -217,7 +217,9 @@ impl Profile {
     /// The main settings, for people to read.
     pub fn summary(&self) -> serde_json::Value {
         match &self.preset {
-            Some(preset) => serde_json::json!({ "preset": preset.name, "mode": self.mode, "tower": self.tower }),
+            Some(preset) => {
+                serde_json::json!({ "preset": preset.name, "mode": self.mode, "tower": self.tower })
+            }
             None => serde_json::to_value(self).expect("a profile is plain data"),
         }
     }

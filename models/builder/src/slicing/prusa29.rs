@@ -24,7 +24,9 @@ pub fn from_preset(settings: &mut Settings, preset: &Preset, profile: &Profile, 
     settings.set("fuzzy_skin", if profile.fuzzy_skin { "external" } else { "none" });
     match profile.adhesion {
         Adhesion::Brim => settings.set("brim_width", random.count(3, 6)),
-        Adhesion::Raft if profile.mode != Mode::TwoExtruders => settings.set("raft_layers", random.count(1, 3)),
+        Adhesion::Raft if profile.mode != Mode::TwoExtruders => {
+            settings.set("raft_layers", random.count(1, 3))
+        }
         _ => {}
     }
     match profile.mode {
@@ -55,7 +57,11 @@ pub fn add_features(settings: &mut Settings, profile: &Profile, random: &mut Ran
         settings.set("scarf_seam_length", random.pick(&[5, 10, 20, 20]));
     }
     // Organic supports refuse layers of varying height, and wipe towers refuse most supports.
-    if profile.supports && !profile.adaptive_layers && profile.mode != Mode::TwoExtruders && random.chance(0.5) {
+    if profile.supports
+        && !profile.adaptive_layers
+        && profile.mode != Mode::TwoExtruders
+        && random.chance(0.5)
+    {
         settings.set("support_material_style", "organic");
     }
     if random.chance(0.3) {
@@ -65,7 +71,8 @@ pub fn add_features(settings: &mut Settings, profile: &Profile, random: &mut Ran
     if !is_vase && random.chance(0.08) {
         settings.flag("automatic_infill_combination", true);
     }
-    let layer_code = format!("{}\n{}", settings.get("layer_gcode"), custom_gcode::between_layers(profile, random));
+    let layer_code =
+        format!("{}\n{}", settings.get("layer_gcode"), custom_gcode::between_layers(profile, random));
     if !is_vase || profile.tower.is_some() {
         settings.set("layer_gcode", layer_code);
     }
@@ -92,7 +99,10 @@ fn machine(settings: &mut Settings, profile: &Profile, random: &mut Random) {
         settings.flag("travel_lift_before_obstacle", random.chance(0.3));
     }
     if random.chance(0.1) {
-        settings.set("max_volumetric_extrusion_rate_slope_positive max_volumetric_extrusion_rate_slope_negative", 8);
+        settings.set(
+            "max_volumetric_extrusion_rate_slope_positive max_volumetric_extrusion_rate_slope_negative",
+            8,
+        );
     }
     if profile.mode == Mode::TwoExtruders && random.chance(0.4) {
         let (thermal, second) = (&profile.thermal, random.pick(&[0, 30, 50, 100]));
@@ -113,11 +123,15 @@ fn overhangs(settings: &mut Settings, profile: &Profile, random: &mut Random) {
     settings.flag("extra_perimeters_on_overhangs", random.chance(0.15));
     if random.chance(0.55) {
         let thermal = &profile.thermal;
-        let (most, least) = (random.pick(&[thermal.bridge_fan_percent, 80.0, 100.0]), thermal.fan_min_percent);
+        let (most, least) =
+            (random.pick(&[thermal.bridge_fan_percent, 80.0, 100.0]), thermal.fan_min_percent);
         settings.flag("enable_dynamic_fan_speeds", true);
         let shares = random.pick(&[[1.0, 1.0, 1.0, 0.0], [1.0, 1.0, 0.0, 0.0], [1.0, 0.8, 0.5, 0.2]]);
         for (overlap, share) in shares.into_iter().enumerate() {
-            settings.set(&format!("overhang_fan_speed_{overlap}"), (least + (most - least).max(0.0) * share).round());
+            settings.set(
+                &format!("overhang_fan_speed_{overlap}"),
+                (least + (most - least).max(0.0) * share).round(),
+            );
         }
     }
 }
@@ -144,7 +158,10 @@ pub fn with_varied_layers(mesh: &Mesh, profile: &Profile, random: &mut Random) -
             let next = numbers.len();
             *numbers.entry(corner.as_vec3().to_array().map(f32::to_bits)).or_insert_with(|| {
                 let [x, y, z] = corner.as_vec3().to_array();
-                _ = writeln!(vertices, "<vertex><coordinates><x>{x}</x><y>{y}</y><z>{z}</z></coordinates></vertex>");
+                _ = writeln!(
+                    vertices,
+                    "<vertex><coordinates><x>{x}</x><y>{y}</y><z>{z}</z></coordinates></vertex>"
+                );
                 next
             })
         });
