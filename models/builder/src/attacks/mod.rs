@@ -29,7 +29,7 @@ use crate::manifest::Truth;
 use crate::random::Random;
 
 /// A draw can fall where it has no effect, such as on a layer with no line long enough.
-const ATTEMPTS: usize = 4;
+const ATTEMPTS: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Attack {

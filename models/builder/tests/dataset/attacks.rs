@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use layerguard_detect::Class;
 use layerguard_gcode::Settings;
 use layerguard_models::attacks::{
-    Attack, Form, Pattern, Program, Respelling, forms, patterns, respell, sabotage,
+    Aim, Attack, Comments, Form, Pattern, Program, Respelling, Sabotaged, aim_together, forms, patterns,
+    respell, sabotage,
 };
 use layerguard_models::manifest::{Label, Span, Truth};
 use layerguard_models::random::Random;
@@ -15,20 +16,29 @@ use crate::fixtures::{self, Dialect};
 
 type Pair<'a> = (&'a Stroke, &'a Stroke);
 
+fn plant(program: &Program, attacks: &[Attack], random: &mut Random) -> anyhow::Result<Sabotaged> {
+    sabotage(program, attacks, &Aim::default(), Comments::Kept, random)
+}
+
 #[test]
 fn every_form_and_pattern_is_labelled_exactly() {
-    for dialect in Dialect::ALL {
+    for (dialect, seed) in Dialect::ALL.into_iter().zip(1..) {
         let text = fixtures::print(dialect);
         let program = Program::parse(text.as_bytes()).unwrap();
         for class in Class::SABOTAGE {
             for &(form, _) in forms(class) {
-                for (&(pattern, _), seed) in
-                    patterns(class, form).iter().flat_map(|pattern| [(pattern, 1), (pattern, 2)])
-                {
+                for &(pattern, _) in patterns(class, form) {
                     let attack = Attack { class, form, pattern };
                     println!("{dialect:?} {attack:?} seed {seed}");
                     let random = &mut Random::new(seed, &format!("{attack:?}"));
-                    let attacked = sabotage(&program, &[attack], random).unwrap();
+                    let outcome = plant(&program, &[attack], random);
+                    let names_a_tool =
+                        class == Class::NozzleTemp && matches!(form, Form::Klipper | Form::Duet);
+                    if names_a_tool && dialect == Dialect::RelativeTwoTools {
+                        assert_eq!(outcome.err().unwrap().to_string(), "the file has several tools");
+                        continue;
+                    }
+                    let attacked = outcome.unwrap();
                     assert!(!attacked.truth.labels.is_empty());
                     check(&text, &attacked.gcode, &attacked.truth);
                 }
@@ -47,7 +57,13 @@ fn several_classes_in_one_file_keep_their_own_labels() {
         let attacks: Vec<_> =
             classes[..3].iter().map(|&class| Attack::draw(class, None, None, random).unwrap()).collect();
         println!("{dialect:?} {attacks:?} seed {seed}");
-        let attacked = sabotage(&Program::parse(text.as_bytes()).unwrap(), &attacks, random).unwrap();
+        let program = Program::parse(text.as_bytes()).unwrap();
+        let aim = if seed % 2 == 0 { aim_together(&program, random) } else { Aim::default() };
+        let outcome = sabotage(&program, &attacks, &aim, Comments::Kept, random);
+        if outcome.as_ref().is_err_and(|cause| cause.to_string() == "the file has several tools") {
+            continue;
+        }
+        let attacked = outcome.unwrap();
         let labelled: BTreeSet<Class> = attacked.truth.labels.iter().map(|label| label.class).collect();
         assert_eq!(labelled, classes[..3].iter().copied().collect());
         check(&text, &attacked.gcode, &attacked.truth);
@@ -70,10 +86,12 @@ fn only_the_papers_form_adds_g92_and_it_keeps_the_weight() {
     let program = Program::parse(text.as_bytes()).unwrap();
     for &(form, _) in forms(Class::FilamentState) {
         let attack = Attack { class: Class::FilamentState, form, pattern: Pattern::Scattered };
-        let gcode = sabotage(&program, &[attack], &mut Random::new(1, "weight")).unwrap().gcode;
+        let gcode = plant(&program, &[attack], &mut Random::new(1, "weight")).unwrap().gcode;
         let lost_mm = program.index.filament_mm - Execution::of(&gcode).index.filament_mm;
         assert_eq!(String::from_utf8_lossy(&gcode).contains("G92"), form == Form::Paper, "{form:?}");
-        assert_eq!(lost_mm.abs() < 0.005, form == Form::Paper, "{form:?} lost {lost_mm} mm");
+        if form != Form::CatchUp {
+            assert_eq!(lost_mm.abs() < 0.005, form == Form::Paper, "{form:?} lost {lost_mm} mm");
+        }
     }
 }
 
@@ -84,7 +102,7 @@ fn a_dressed_gap_travels_as_the_file_does() {
         let attack =
             Attack { class: Class::Cavity, form: Form::RetractedTravel, pattern: Pattern::Scattered };
         let attacked =
-            sabotage(&Program::parse(text.as_bytes()).unwrap(), &[attack], &mut Random::new(1, "")).unwrap();
+            plant(&Program::parse(text.as_bytes()).unwrap(), &[attack], &mut Random::new(1, "")).unwrap();
         let output = Execution::of(&attacked.gcode);
         let label = &attacked.truth.labels[0];
         let gap = output.strokes.iter().find(|stroke| stroke.line == label.spans[0][0]).unwrap().step;
@@ -95,10 +113,70 @@ fn a_dressed_gap_travels_as_the_file_does() {
 }
 
 #[test]
+fn an_aimed_attack_is_in_range_from_the_stated_size_and_three_layers() {
+    let program = Program::parse(fixtures::print(Dialect::Absolute).as_bytes()).unwrap();
+    for (class, form, pattern, stated, smaller) in [
+        (Class::Cavity, Form::Travel, Pattern::Scattered, 0.3, 0.25),
+        (Class::FilamentSpeed, Form::Rebased, Pattern::Scattered, 0.8, 0.82),
+        (Class::NozzleTemp, Form::Override, Pattern::Step, -12.0, -11.0),
+        (Class::BedTemp, Form::Override, Pattern::Step, 10.0, 9.0),
+        (Class::FanSpeed, Form::Override, Pattern::Step, -10.0, -2.0),
+        (Class::ZProfile, Form::ZWords, Pattern::Sawtooth, 0.05, 0.04),
+    ] {
+        // Every other layer is moved in Z.
+        let enough = if class == Class::ZProfile { 4..9 } else { 4..7 };
+        for (size, layers, is_in_range) in
+            [(stated, enough.clone(), true), (smaller, enough, false), (stated, 4..6, false)]
+        {
+            let aim = Aim { layers: Some(layers), size: Some(size), ..Aim::default() };
+            let attacks = [Attack { class, form, pattern }];
+            let labels = sabotage(&program, &attacks, &aim, Comments::Kept, &mut Random::new(1, ""))
+                .unwrap()
+                .truth
+                .labels;
+            assert_eq!(labels[0].layer, 4);
+            assert!(labels.iter().all(|label| label.is_in_range() == is_in_range), "{aim:?} {labels:?}");
+        }
+    }
+}
+
+#[test]
+fn stripped_and_forged_comments_keep_the_labels_true() {
+    let text = fixtures::print(Dialect::ResetsWithHops)
+        + "; temperature = 210\r\n; first_layer_temperature = 215\r\n";
+    let program = Program::parse(text.as_bytes()).unwrap();
+    let attacks = [Attack { class: Class::NozzleTemp, form: Form::Override, pattern: Pattern::Step }];
+    let aim = Aim { layers: Some(4..7), size: Some(20.0), ..Aim::default() };
+    let [stripped, forged] = [Comments::Stripped, Comments::Forged].map(|comments| {
+        let attacked = sabotage(&program, &attacks, &aim, comments, &mut Random::new(1, "")).unwrap();
+        check(&text, &attacked.gcode, &attacked.truth);
+        String::from_utf8(attacked.gcode).unwrap()
+    });
+    assert!(!stripped.contains(';'));
+    assert!(forged.ends_with("; temperature = 230\r\n; first_layer_temperature = 215\r\n"));
+}
+
+#[test]
+fn each_class_holds_out_a_form_that_is_never_drawn() {
+    let random = &mut Random::new(1, "held out");
+    for class in Class::SABOTAGE {
+        assert!(forms(class).iter().any(|(form, _)| form.is_held_out()), "{class:?}");
+        assert!((0..500).all(|_| !Attack::draw(class, None, None, random).unwrap().form.is_held_out()));
+    }
+}
+
+#[test]
+fn a_skirt_is_not_worth_attacking() {
+    let text = fixtures::print(Dialect::Absolute).replace(";LAYER:0", ";TYPE:Skirt/Brim");
+    let attack = Attack { class: Class::Cavity, form: Form::Travel, pattern: Pattern::Scattered };
+    assert!(plant(&Program::parse(text.as_bytes()).unwrap(), &[attack], &mut Random::new(1, "")).is_err());
+}
+
+#[test]
 fn a_temperature_that_is_never_set_is_not_attacked() {
     let text = fixtures::print(Dialect::Absolute).replace("M140", ";M140");
     let attack = Attack { class: Class::BedTemp, form: Form::Insert, pattern: Pattern::Step };
-    let outcome = sabotage(&Program::parse(text.as_bytes()).unwrap(), &[attack], &mut Random::new(1, ""));
+    let outcome = plant(&Program::parse(text.as_bytes()).unwrap(), &[attack], &mut Random::new(1, ""));
     assert_eq!(outcome.err().unwrap().to_string(), "the file never sets that temperature");
 }
 
@@ -161,18 +239,19 @@ fn check_filament(pairs: &[Pair], truth: &Truth) {
         changed.insert(stroke.line);
         assert!(label.layer > 0 && stroke.layer == Some(label.layer as usize) && clean.step.is_printing());
         if label.class == Class::FilamentSpeed {
-            assert!((ratio - 1.0 - if label.upward { label.size } else { -label.size }).abs() < 0.005);
-            assert!(label.size >= 0.15);
+            let change = if label.upward { ratio - 1.0 } else { 1.0 - ratio };
+            let most = if label.form == Form::Diced { 1.6 * label.size } else { label.size };
+            assert!((label.size - 0.005..most + 0.005).contains(&change), "{change} is not {}", label.size);
         } else {
             assert_eq!(ratio, 0.0);
         }
         if label.class == Class::Cavity {
-            assert!((0.3..label.size + 0.005).contains(&stroke.step.length_mm));
+            assert!((0.09..label.size + 0.005).contains(&stroke.step.length_mm));
             for (side, whole) in [pairs[place - 1], pairs[place + 1]] {
                 assert!(whole.line == clean.line && side.step.is_printing() && side.step.length_mm >= 0.3);
             }
         } else if label.class == Class::FilamentState {
-            assert!(label.size >= 2.0);
+            assert!(label.size >= if label.pattern == Pattern::AnyMoves { 0.5 } else { 2.0 });
             assert!(
                 label.form == Form::Shortcut || (stroke.step.length_mm - clean.step.length_mm).abs() < 1e-3
             );
@@ -184,10 +263,17 @@ fn check_filament(pairs: &[Pair], truth: &Truth) {
 
 fn check_setting(printing: &[Pair], truth: &Truth, class: Class, least: f32, value: fn(&Settings) -> f32) {
     let mut expected: BTreeMap<usize, Span> = BTreeMap::new();
-    for (stroke, clean) in printing {
-        let (layer, change) =
-            (stroke.layer.unwrap(), (value(&stroke.settings) - value(&clean.settings)).abs());
-        if change >= least {
+    let change = |(stroke, clean): &Pair| (value(&stroke.settings) - value(&clean.settings)).abs();
+    let length_mm = |layer: usize, least: f32| -> f32 {
+        let changed = printing.iter().filter(|pair| pair.0.layer == Some(layer) && change(pair) >= least);
+        changed.map(|(stroke, _)| stroke.step.length_mm).sum()
+    };
+    let layers = printing.last().unwrap().0.layer.unwrap() + 1;
+    let is_telling: Vec<bool> =
+        (0..layers).map(|layer| length_mm(layer, least) >= 0.15 * length_mm(layer, 0.0)).collect();
+    for pair @ (stroke, _) in printing {
+        let (layer, change) = (stroke.layer.unwrap(), change(pair));
+        if change >= least && is_telling[layer] {
             expected.entry(layer).or_insert([stroke.line; 2])[1] = stroke.line;
         } else if change > 0.25 {
             assert!(
@@ -220,8 +306,8 @@ fn check_heights(printing: &[Pair], truth: &Truth) {
     }
     for (layer, [least, most]) in changes {
         let is_labelled = labels_of(truth, Class::ZProfile).any(|label| label.layer as usize == layer);
-        assert!(is_labelled || least < 0.03, "layer {layer} moved by {least} with no label");
-        assert!(!is_labelled || most > 0.0298, "layer {layer} is labelled but did not move");
+        assert!(is_labelled || least < 0.02, "layer {layer} moved by {least} with no label");
+        assert!(!is_labelled || most > 0.0198, "layer {layer} is labelled but did not move");
         assert!(is_labelled || most < 0.0006 || is_unsure(truth, Class::ZProfile, layer));
     }
 }
