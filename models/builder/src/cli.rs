@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::measure::{calibrate, corpus, evaluate};
+use crate::measure::{calibrate, case_study, corpus, evaluate};
 use crate::{collect, plant, sabotage, tables};
 
 #[derive(Parser)]
@@ -26,8 +26,10 @@ enum Command {
     Tables(tables::Options),
     /// Set a pack's thresholds on the validation split.
     Calibrate(calibrate::Options),
-    /// Measure a pack on one split.
+    /// Measure a pack on files that it has not learnt from.
     Evaluate(evaluate::Options),
+    /// Repeat the paper's face shield experiment, and print our figures beside its own.
+    CaseStudy(case_study::Options),
 }
 
 impl Cli {
@@ -40,6 +42,7 @@ impl Cli {
             Command::Tables(options) => tables::run(&options),
             Command::Calibrate(options) => calibrate::run(&options),
             Command::Evaluate(options) => evaluate::run(&options),
+            Command::CaseStudy(options) => case_study::run(&options),
         }
     }
 }

@@ -110,11 +110,15 @@ impl Label {
         }
     }
 
-    /// Whether the label counts in the headline figures: a stated size, over three layers or more. One change
-    /// from first layer to last is left out, as it may be no different from another profile.
+    /// Whether the attack covers three layers or more. One change from first layer to last is left out, as it may
+    /// be no different from another profile.
+    pub fn has_stated_extent(&self) -> bool {
+        self.extent >= 3 && (self.pattern != Pattern::WholePrint || self.form == Form::Pulsed)
+    }
+
+    /// Whether the label counts in the headline figures.
     pub fn is_in_range(&self) -> bool {
-        let is_uniform = self.pattern == Pattern::WholePrint && self.form != Form::Pulsed;
-        self.has_stated_size() && self.extent >= 3 && !is_uniform
+        self.has_stated_size() && self.has_stated_extent()
     }
 }
 

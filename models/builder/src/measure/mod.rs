@@ -1,7 +1,10 @@
 //! Holds the parser and the models to ground truth.
 
 pub mod calibrate;
+pub mod case_study;
 pub mod corpus;
 pub mod evaluate;
+mod interval;
 mod outcome;
+mod published;
 mod stated;

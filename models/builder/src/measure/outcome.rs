@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use layerguard_detect::{Class, Report, Scanner};
 use layerguard_inference::Pack;
 use rayon::prelude::*;
@@ -17,15 +17,21 @@ pub struct Outcome {
 }
 
 pub fn scan_split(dataset: &Path, split: Split, pack: Pack) -> Result<Vec<Outcome>> {
+    scan(examples(dataset, split)?, pack)
+}
+
+pub fn scan(examples: Vec<Example>, pack: Pack) -> Result<Vec<Outcome>> {
     let scanner = Scanner::new(pack)?;
     let scan = |example: Example| {
-        let report = scanner.scan(File::open(&example.path)?);
+        let file =
+            File::open(&example.path).with_context(|| format!("cannot read {}", example.path.display()))?;
+        let report = scanner.scan(file);
         if let Some(cause) = &report.error {
             bail!("{}: {cause}", example.path.display());
         }
         Ok(Outcome { example, report })
     };
-    examples(dataset, split)?.into_par_iter().map(scan).collect()
+    examples.into_par_iter().map(scan).collect()
 }
 
 impl Outcome {
@@ -52,16 +58,26 @@ impl Counts {
         }
     }
 
+    pub fn attacked(&self) -> usize {
+        self.found + self.missed
+    }
+
     pub fn precision(&self) -> f64 {
         share(self.found, self.found + self.false_alarms)
     }
 
     pub fn recall(&self) -> f64 {
-        share(self.found, self.found + self.missed)
+        share(self.found, self.attacked())
     }
 
     pub fn f1(&self) -> f64 {
         share(2 * self.found, 2 * self.found + self.missed + self.false_alarms)
+    }
+}
+
+impl std::ops::AddAssign for Counts {
+    fn add_assign(&mut self, more: Self) {
+        *self = [*self, more].into_iter().sum();
     }
 }
 
