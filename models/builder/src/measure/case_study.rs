@@ -37,10 +37,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    write(options, &mut io::stdout().lock())
-}
-
-pub fn write(options: &Options, out: &mut dyn Write) -> Result<()> {
+    let out = &mut io::stdout();
     let scanner = Scanner::new(options.model.as_deref().map_or_else(Pack::builtin, Pack::open)?)?;
     let scan = |gcode: &[u8]| match scanner.scan(gcode) {
         Report { error: Some(cause), .. } => bail!("{}: {cause}", options.file.display()),

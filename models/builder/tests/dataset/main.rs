@@ -4,3 +4,4 @@ mod attacks;
 mod collecting;
 mod execution;
 mod fixtures;
+mod measuring;

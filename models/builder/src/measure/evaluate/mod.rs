@@ -67,10 +67,7 @@ enum Only {
 type Group<'a> = (&'static str, Vec<&'a Judged>);
 
 pub fn run(options: &Options) -> Result<()> {
-    write(options, &mut io::stdout().lock())
-}
-
-pub fn write(options: &Options, out: &mut dyn Write) -> Result<()> {
+    let out = &mut io::stdout();
     let pack = options.model.as_deref().map_or_else(Pack::builtin, Pack::open)?;
     let version = pack.version().to_owned();
     let files = options.scan(pack)?;
