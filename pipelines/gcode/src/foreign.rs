@@ -16,7 +16,7 @@ const WRONG_FILE: &str = "check that it is the right file";
 const RESIN: &str = "a job for a resin printer";
 
 /// The bytes at an offset, what they mean, and the advice.
-const SIGNATURES: [(usize, &[u8], &str, &str); 23] = [
+const SIGNATURES: [(usize, &[u8], &str, &str); 21] = [
     (0, b"glTF", "a glTF mesh", SLICE),
     (0, b"ply\n", "a PLY mesh", SLICE),
     (0, b"ply\r", "a PLY mesh", SLICE),
@@ -34,8 +34,6 @@ const SIGNATURES: [(usize, &[u8], &str, &str); 23] = [
     (0, b"3DPFNKG", "an encrypted XYZprinting job", EXPORT_TEXT),
     (0, b"ZCode", "a Zortrax job", EXPORT_TEXT),
     (0, b"g3drem", "a Dremel .g3drem job", EXPORT_TEXT),
-    (0, b"\xFF\xFE", "UTF-16 text, which printers do not read", "save it as UTF-8"),
-    (0, b"\xFE\xFF", "UTF-16 text, which printers do not read", "save it as UTF-8"),
     (0, b"\x00\x05\x16\x07", "the metadata that macOS keeps beside a file", WRONG_FILE),
     (0, b"version https://git-lfs", "a Git LFS pointer", "fetch the file itself with `git lfs pull`"),
     (0, b"%PDF-", "a PDF document", WRONG_FILE),
@@ -49,6 +47,9 @@ pub(crate) fn error(what: impl Into<Cow<'static, str>>, advice: &'static str) ->
 /// Fails if the first bytes of a file show that it is something other than G-code text.
 pub(crate) fn refuse(head: &[u8]) -> Result<(), Error> {
     let head = head.strip_prefix(UTF8_BOM).unwrap_or(head);
+    if is_utf16(head) {
+        return Err(error("UTF-16 text, which printers do not read", "save it as UTF-8"));
+    }
     // A comment can hold any bytes, and no other format starts with one.
     if head.trim_ascii_start().starts_with(b";") {
         return Ok(());
@@ -68,6 +69,13 @@ pub(crate) fn refuse_binary_stl(head: &[u8], size: u64) -> Result<(), Error> {
         }
         _ => Ok(()),
     }
+}
+
+/// With no byte order mark, it shows as printable ASCII with a NUL beside each character.
+fn is_utf16(head: &[u8]) -> bool {
+    let is_ascii = |pair: &[u8]| matches!(pair, [b'\t'..=b'~', 0] | [0, b'\t'..=b'~']);
+    matches!(head, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..])
+        || head.get(..64).is_some_and(|start| start.chunks(2).all(is_ascii))
 }
 
 fn by_signature(head: &[u8]) -> Option<Error> {

@@ -8,6 +8,7 @@ mod gx;
 mod gzip;
 mod meatpack;
 mod package;
+mod preheat;
 pub(crate) mod stowaway;
 mod zip;
 
@@ -150,6 +151,7 @@ impl Snapshot {
                 banner::require_text(&head)?;
             }
             stowaway::refuse_hidden_zip(gcode)?;
+            preheat::check_griffin_header(gcode)?;
         }
         if container.is_some_and(|container| container != Container::Zip) {
             stowaway::refuse_hidden_zip(self)?;

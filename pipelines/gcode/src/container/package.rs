@@ -6,7 +6,7 @@ use md5::Md5;
 use xmlparser::{Token, Tokenizer};
 
 use super::Container::Zip;
-use super::stowaway::CommandWatch;
+use super::stowaway::{self, CommandWatch};
 use super::zip::{self, Entry};
 use super::{Container, Plate};
 use crate::foreign::{self, EXPORT_TEXT, NOT_FILAMENT, UNPACK};
@@ -31,6 +31,7 @@ pub(super) fn unpack(file: &Snapshot) -> Result<Vec<Plate>, Error> {
             refuse_other_targets(entry, &read_note(file, entry)?)?;
         }
     }
+    refuse_second_directory(file, plates.len())?;
     let unpack_plate = |(&number, entry): (&Option<u32>, &&Entry)| {
         let mut gcode = Spool::new(MAX_BYTES_IN_MEMORY / plates.len() as u64);
         entry.read(file, |text| Ok(gcode.push(text)?))?;
@@ -103,6 +104,19 @@ fn without_gcode(entries: &[Entry]) -> Error {
     } else {
         foreign::error("a ZIP archive that is neither a sliced 3MF nor a UFP", UNPACK)
     }
+}
+
+/// A directory can lie inside an entry or a comment, for a reader that finds the archive's end in another way.
+fn refuse_second_directory(file: &Snapshot, plates: usize) -> Result<(), Error> {
+    let (mut records, mut plates_listed) = (0, 0);
+    stowaway::for_each_listed_name(file, |name| {
+        records += 1;
+        plates_listed += usize::from(has_print_name(&zip::canonical_name(name)));
+        if plates_listed > plates || records > 2 * zip::MAX_ENTRIES {
+            return Err(Error::Hidden("a second ZIP directory".to_owned()));
+        }
+        Ok(())
+    })
 }
 
 fn refuse_gcode_in(file: &Snapshot, entry: &Entry) -> Result<(), Error> {

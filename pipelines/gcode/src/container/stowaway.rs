@@ -102,15 +102,29 @@ pub(super) fn refuse_hidden_zip(file: &Snapshot) -> Result<(), Error> {
     /// Twice as far from the end as the format allows its end record to be.
     const TAIL_BYTES: u64 = 128 << 10;
     const END_RECORD: &[u8] = b"PK\x05\x06";
-    const DIRECTORY_ENTRY: &[u8] = b"PK\x01\x02";
 
     if memmem::find(&file.read(file.size().saturating_sub(TAIL_BYTES), TAIL_BYTES)?, END_RECORD).is_none() {
         return Ok(());
     }
-    for start in (0..file.size()).step_by(TAIL_BYTES as usize) {
-        let overlapping = file.read(start, TAIL_BYTES + DIRECTORY_ENTRY.len() as u64)?;
-        if memmem::find(&overlapping, DIRECTORY_ENTRY).is_some() {
-            return Err(Error::Hidden("a ZIP archive behind its G-code".to_owned()));
+    for_each_listed_name(file, |_| Err(Error::Hidden("a ZIP archive behind its G-code".to_owned())))
+}
+
+/// Visits the name in everything that looks like a record of a ZIP directory, wherever in the file it lies.
+pub(super) fn for_each_listed_name(
+    file: &Snapshot,
+    mut visit: impl FnMut(&[u8]) -> Result<(), Error>,
+) -> Result<(), Error> {
+    const STEP_BYTES: usize = 1 << 20;
+    const NAME_LENGTH_AT: usize = 28;
+    const NAME_AT: usize = 46;
+    const MAX_NAME_BYTES: usize = 512;
+
+    for start in (0..file.size()).step_by(STEP_BYTES) {
+        let bytes = file.read(start, (STEP_BYTES + NAME_AT + MAX_NAME_BYTES) as u64)?;
+        for at in memmem::find_iter(&bytes, b"PK\x01\x02").take_while(|&at| at < STEP_BYTES) {
+            let Some((record, name)) = bytes[at..].split_at_checked(NAME_AT) else { break };
+            let length = u16::from_le_bytes([record[NAME_LENGTH_AT], record[NAME_LENGTH_AT + 1]]);
+            visit(&name[..name.len().min(length.into()).min(MAX_NAME_BYTES)])?;
         }
     }
     Ok(())

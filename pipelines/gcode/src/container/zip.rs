@@ -16,7 +16,7 @@ use super::stowaway::CommandWatch;
 use super::{CHUNK_BYTES, check_expansion, refuse_trailing_data};
 use crate::{Error, Snapshot};
 
-const MAX_ENTRIES: u64 = 10_000;
+pub(super) const MAX_ENTRIES: u64 = 10_000;
 /// Holds a name, extra fields and a comment of the greatest length.
 const HEADER_BUFFER_BYTES: usize = 256 << 10;
 /// The sizes and checksum that can follow an entry's data, in their longest form.

@@ -5,7 +5,7 @@ use crate::{PRINT, assert_refused, unpacked};
 fn a_file_that_is_no_print_is_named_whether_or_not_it_is_packed() {
     let binary_stl = [&b"solid exported".repeat(6)[..80], &[2, 0, 0, 0], &[0x41; 100]].concat();
     let tar = [b"part.gcode", &[0; 247][..], b"ustar", &[0; 250], PRINT].concat();
-    let cases: [(&[u8], &str); 18] = [
+    let cases: [(&[u8], &str); 19] = [
         (b"", "empty"),
         (b"solid cube\n  facet normal 0 0 1\n", "an STL mesh, not G-code that can be scanned; slice it"),
         (&binary_stl, "a binary STL mesh"),
@@ -21,6 +21,7 @@ fn a_file_that_is_no_print_is_named_whether_or_not_it_is_packed() {
         (&[b"\n<!DOCTYPE html>\n<pre>\n", PRINT].concat(), "an HTML web page"),
         (&tar, "a tar archive"),
         (b"\xFF\xFEG\x001\0", "save it as UTF-8"),
+        (&b";\0 \0a\0\n\0".repeat(9), "save it as UTF-8"),
         (&[0; 5000], "binary data of an unknown kind"),
         (b"Print on Monday.\n", "no G-code moves"),
         (b"G21\nM3 S1000\nG1 X10 Z-1 F100\nM5\n", "CNC milling, laser"),

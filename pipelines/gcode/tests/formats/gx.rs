@@ -37,7 +37,7 @@ fn offsets_cannot_skip_anything() {
 fn the_header_cannot_heat_more_than_the_gcode_shows() {
     let hot = |at, text| patched(gx(text), at, &300_u16.to_le_bytes());
     assert_refused(hot(NOZZLE_AT, PRINT), "a nozzle temperature of 300 °C");
-    assert_refused(hot(NOZZLE_AT + 2, PRINT), "a second nozzle temperature of 300 °C");
+    assert_refused(hot(NOZZLE_AT + 2, PRINT), "a nozzle temperature of 300 °C");
     let text = [PAYLOAD, PRINT].concat();
     assert_eq!(unpacked(&hot(NOZZLE_AT, &text)), text);
     assert_refused(hot(NOZZLE_AT - 2, &text), "a bed temperature of 300 °C");

@@ -33,6 +33,21 @@ fn a_ufp_is_read_with_or_without_the_leading_slash_and_not_with_both() {
 }
 
 #[test]
+fn a_griffin_header_cannot_heat_more_than_the_commands_show() {
+    let ufp = |nozzle_c: u32, bed_c: u32, start: &[u8]| {
+        let header = format!(
+            ";START_OF_HEADER\n;EXTRUDER_TRAIN.1.INITIAL_TEMPERATURE:{nozzle_c}\n\
+             ;BUILD_PLATE.INITIAL_TEMPERATURE:{bed_c}\n;END_OF_HEADER\n"
+        );
+        zip(&[Entry::new("/3D/model.gcode", [header.as_bytes(), start, PRINT].concat())])
+    };
+    assert!(unpacked(&ufp(250, 110, b"")).ends_with(PRINT));
+    assert!(unpacked(&ufp(300, 60, PAYLOAD)).ends_with(PRINT));
+    assert_refused(ufp(300, 60, b""), "a nozzle temperature of 300 °C");
+    assert_refused(ufp(210, 200, PAYLOAD), "a bed temperature of 200 °C");
+}
+
+#[test]
 fn an_archive_that_was_written_as_a_stream_is_read() {
     let mut file = Vec::new();
     let mut archive = rawzip::ZipArchiveWriter::new(&mut file);
@@ -127,6 +142,9 @@ fn every_byte_of_the_archive_is_accounted_for() {
     assert_refused([&file, PAYLOAD].concat(), "trailing data");
     let comment = [&file[..file.len() - 2], &[PAYLOAD.len() as u8 + 1, 0, b'\n'], PAYLOAD].concat();
     assert_refused(comment, "commands in its ZIP headers or comments");
+
+    let picture = [PNG, &three_mf(&[(1, &PAYLOAD.repeat(9))])].concat();
+    assert_refused(beside_a_plate(Entry::uncompressed("top.png", picture)), "a second ZIP directory");
 
     let mut padded = plate(1, PRINT);
     padded.stored.extend(PAYLOAD);
