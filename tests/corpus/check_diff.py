@@ -41,6 +41,8 @@ def summary(result: dict[str, Any]) -> str:
 def split_moves(lines: Lines) -> Lines:
     """Cuts in two each printing move that follows another."""
     is_relative = b"M83" in map(command, lines)
+    if not is_relative and b"M82" not in map(command, lines):
+        return lines
     result, before = [], None
     for line in lines:
         move = PRINTING.match(command(line))
@@ -64,10 +66,13 @@ def check_print(binary: str, path: Path) -> Iterator[Check]:
                 result = diff(binary, path, candidate)
                 yield f"same: {name}", None if result["result"] == "same" else f"{path.name}: {summary(result)}"
 
-        if printing := [place for place, line in enumerate(lines) if PRINTING.match(command(line))]:
-            place = random.choice(printing)
-            x, y, e = (words(lines[place])[letter] for letter in (b"X", b"Y", b"E"))
-            lines[place] = b"G1 X%.3f Y%.3f E%.5f" % (x + CORNER_SHIFT_MM, y + CORNER_SHIFT_MM, e)
+        moves = [PRINTING.match(command(line)) for line in lines]
+        points = {place: complex(float(move[1]), float(move[2])) for place, move in enumerate(moves) if move}
+        if corners := [place for place, point in points.items() if points.get(place - 1, point) != point]:
+            place = random.choice(corners)
+            way = points[place] - points[place - 1]
+            moved = points[place] + 1j * CORNER_SHIFT_MM * way / abs(way)
+            lines[place] = b"G1 X%.3f Y%.3f E%.5f" % (moved.real, moved.imag, words(lines[place])[b"E"])
             candidate.write_bytes(b"\n".join(lines) + b"\n")
             result = diff(binary, path, candidate)
             is_named = any(each["lines"][0] <= place + 1 <= each["lines"][1] for each in result["differences"])
@@ -80,8 +85,13 @@ def check_attack(binary: str, data: Path, entry: dict[str, Any]) -> Iterator[Che
     yield f"{expected}: a file of the data set", None if result["result"] == expected else entry["path"]
     for label in entry["labels"]:
         kinds = KINDS.get(label["class"], {label["class"]})
-        found = [each["lines"] for each in result["differences"] if each["kind"] in kinds]
-        is_named = any(first <= end and start <= last for first, last in found for start, end in label["spans"])
+        found = [each for each in result["differences"] if each["kind"] in kinds]
+        is_named = any(
+            each["lines"][0] <= last and first <= each["lines"][1] for each in found for first, last in label["spans"]
+        )
+        # The data set also labels the layer after a shift in Z, which is thicker or thinner but where it was.
+        if label["class"] == "z_profile":
+            is_named |= any(each["approved_layer"] == label["layer"] - 1 for each in found)
         failure = f"{entry['path']}, {label['form']} in layer {label['layer']}"
         yield f"named: a layer with {label['class']}", None if is_named else failure
 

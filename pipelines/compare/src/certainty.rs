@@ -37,8 +37,9 @@ struct Doubtful {
 impl Doubts {
     pub fn add(&mut self, line: &Line, what: impl ToString) {
         if self.lines.len() < MAX_DOUBTS_KEPT {
-            let text = Sha256::digest(code_of(line, true)).into();
-            self.lines.push(Doubtful { line: line.number, what: what.to_string(), text });
+            let what = what.to_string();
+            let text = Sha256::new().chain_update(&what).chain_update(code_of(line, true)).finalize().into();
+            self.lines.push(Doubtful { line: line.number, what, text });
         }
     }
 
@@ -124,7 +125,12 @@ fn writing(print: &Print, verbatim: bool) -> Result<Fingerprint, Error> {
     let mut hasher = Sha256::new();
     print.index.replay(&print.snapshot, 1..=print.index.lines, |machine, line| {
         let mut is_doubtful = false;
-        machine.run_line(line.text, &mut |event| is_doubtful |= matches!(event, Event::Doubt(_)));
+        machine.run_line(line.text, &mut |event| {
+            if let Event::Doubt(doubt) = event {
+                is_doubtful = true;
+                hasher.update([b';', doubt as u8]);
+            }
+        });
         if verbatim {
             hasher.update(line.byte.to_le_bytes());
         }
@@ -137,11 +143,20 @@ fn writing(print: &Print, verbatim: bool) -> Result<Fingerprint, Error> {
     Ok(hasher.finalize().into())
 }
 
-/// The line without its comment, unless firmwares may disagree on where that starts.
+/// The line without its number and comment, unless firmwares may disagree on where that starts.
 fn code_of<'a>(line: &Line<'a>, is_doubtful: bool) -> &'a [u8] {
     let hides_comment = |byte: &u8| b"\\\"".contains(byte) || (byte.is_ascii_control() && *byte != b'\t');
     if is_doubtful && line.text.iter().any(hides_comment) {
         return line.text;
     }
-    line.text.split(|&byte| byte == b';').next().unwrap_or_default().trim_ascii_end()
+    let code = line.text.split(|&byte| byte == b';').next().unwrap_or_default().trim_ascii_end();
+    without_numbering(code).unwrap_or(code)
+}
+
+/// The command of `N7 G28*18`. A wrong checksum is a doubt of its own.
+fn without_numbering(code: &[u8]) -> Option<&[u8]> {
+    let is_digit = |byte: &&u8| byte.is_ascii_digit();
+    let code = code.strip_prefix(b"N")?;
+    let code = code[code.iter().take_while(is_digit).count()..].strip_prefix(b" ")?;
+    code[..code.len() - code.iter().rev().take_while(is_digit).count()].strip_suffix(b"*")
 }

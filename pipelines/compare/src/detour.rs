@@ -62,9 +62,13 @@ impl Detours {
         }
     }
 
-    pub fn add(&mut self, paths: [&[Step]; 2]) {
+    /// `stopped_short` is the line of a move that kept to the other path, and turned off it too soon.
+    pub fn add(&mut self, paths: [&[Step]; 2], stopped_short: [Option<u64>; 2]) {
         let moves = paths.map(|path| path.iter().filter(|step| step.is_moving()).collect::<Vec<_>>());
         for side in SIDES {
+            if let Some(line) = stopped_short[side] {
+                self.printed[side].spans.add([line; 2]);
+            }
             for step in &moves[side] {
                 if step.is_printing() { &mut self.printed[side] } else { &mut self.travelled[side] }
                     .add(step);

@@ -8,6 +8,7 @@ use crate::{APPROVED, Kind};
 /// How far to look for the next steps that correspond. The bound keeps time linear.
 pub(crate) const STEPS_SEARCHED: usize = 128;
 const MAX_QUOTED_CHARACTERS: usize = 100;
+const PASSWORD_CODES: [&str; 6] = ["M511", "M512", "M551", "M586.4", "M587", "M589"];
 
 /// Whether two standing steps do the same kind of thing, if not by the same amount.
 pub(crate) fn correspond([approved, candidate]: [&Step; 2]) -> bool {
@@ -59,6 +60,9 @@ pub(crate) fn describe(step: &Step, side: usize, original: Option<&Step>) -> Cha
 }
 
 fn quote(text: &str) -> String {
+    if PASSWORD_CODES.contains(&name(text)) {
+        return format!("`{} ...`", name(text));
+    }
     match text.char_indices().nth(MAX_QUOTED_CHARACTERS) {
         Some((end, _)) => format!("`{}...`", &text[..end]),
         None => format!("`{text}`"),

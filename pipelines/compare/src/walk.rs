@@ -19,11 +19,20 @@ pub(crate) struct Walk<'a, 'p> {
     detours: Option<Detours>,
     /// The latest layers that are known to lie along one path, whatever the pairing says.
     alongside: [Slot; 2],
+    /// The line of each file's last printing move, if that stopped short of the other's.
+    stopped_short: [Option<u64>; 2],
 }
 
 impl<'a, 'p> Walk<'a, 'p> {
     pub fn new(cursors: [Cursor; 2], pairing: &'p Pairing<'p>, ledger: &'a mut Ledger<'p>) -> Self {
-        Self { cursors, pairing, referee: Referee::new(ledger, pairing), detours: None, alongside: [0; 2] }
+        Self {
+            cursors,
+            pairing,
+            referee: Referee::new(ledger, pairing),
+            detours: None,
+            alongside: [0; 2],
+            stopped_short: [None; 2],
+        }
     }
 
     pub fn run(mut self) {
@@ -42,6 +51,9 @@ impl<'a, 'p> Walk<'a, 'p> {
                 if unpaired.is_none() && heads[APPROVED].is_printing() {
                     self.alongside = heads.map(|head| head.slot);
                 }
+                self.stopped_short = SIDES.map(|side| {
+                    (piece.cuts[1 - side].is_some() && heads[side].is_printing()).then_some(heads[side].line)
+                });
                 for (cut, cursor) in piece.cuts.into_iter().zip(&mut self.cursors) {
                     match cut {
                         Some(share) => cursor.shorten(share),
@@ -141,7 +153,9 @@ impl<'a, 'p> Walk<'a, 'p> {
         let heads = self.cursors.each_ref().map(Cursor::head);
         let paths = SIDES.map(|side| &self.cursors[side].ahead()[..skips[side]]);
         let cause = self.referee.judge_detour(paths, heads);
-        self.detours.get_or_insert_with(|| Detours::starting_at(heads, slots, cause)).add(paths);
+        self.detours
+            .get_or_insert_with(|| Detours::starting_at(heads, slots, cause))
+            .add(paths, std::mem::take(&mut self.stopped_short));
         self.advance(skips);
     }
 

@@ -65,6 +65,12 @@ fn a_moved_corner_is_placed_and_measured_in_both_files() {
 }
 
 #[test]
+fn a_line_that_ends_early_is_itself_named() {
+    let print = |x| format!("M83\nG1 X0 Y0 Z0.2\nG1 X{x} E0.4\nG1 X10 Y10 E0.4\n");
+    assert_eq!(only_difference(&print("10"), &print("9.98")).lines, [3, 4]);
+}
+
+#[test]
 fn a_shifted_layer_and_a_scaled_part_are_called_so() {
     let shifted = edited(|layers| transform(layers, 5..6, |to| to + dvec3(0.1, -0.05, 0.0)));
     let differences = comparison(&approved(), &shifted).differences;
