@@ -1,4 +1,4 @@
-//! Hashes the code that gives verdicts, so that a verdict is never reused across a change to it.
+//! Hashes the code and rules that give verdicts, so that a verdict is never reused across a change to it.
 
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
@@ -9,7 +9,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         println!("cargo::rerun-if-changed={folder}");
         for entry in WalkDir::new(folder).sort_by_file_name() {
             let path = entry?.into_path();
-            if path.extension().is_some_and(|extension| extension == "rs") {
+            if path.extension().is_some_and(|extension| extension == "rs" || extension == "toml") {
                 hasher.update(std::fs::read(path)?);
             }
         }

@@ -180,6 +180,12 @@ fn the_same_bytes_are_scanned_once_for_each_configuration(backend: Backend) {
         api.submit(SubmitHeader { printer: "cool".to_owned(), ..header(name, &content) }, &content);
     assert_eq!((elsewhere.state(), elsewhere.reused), (JobState::Queued, false));
     assert_ne!(elsewhere.config_digest, first.config_digest);
+
+    // A built-in profile needs no registering, and is the one that `scan` uses.
+    let built_in =
+        api.submit(SubmitHeader { printer: "prusa-mk4".to_owned(), ..header(name, &content) }, &content);
+    let scanned = cluster.sandbox.scan_jsonl(&[name, "--printer", "prusa-mk4"]);
+    assert_eq!(scanned.column("config_digest"), [built_in.config_digest]);
 }
 
 fn a_refusal_names_its_cause_and_makes_no_job(backend: Backend) {

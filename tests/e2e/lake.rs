@@ -45,7 +45,8 @@ fn stored_files(sandbox: &Sandbox) -> Vec<PathBuf> {
 fn the_lake_holds_what_the_scan_printed() {
     let sandbox = Sandbox::new();
     sandbox.copy(SABOTAGED, "in/part.gcode");
-    let args = [CLEAN, "in/part.gcode", "missing.gcode", "--lake", "lake", "--printer", "mk4-07"];
+    sandbox.write("mk4-07.toml", "");
+    let args = [CLEAN, "in/part.gcode", "missing.gcode", "--lake", "lake", "--printer", "mk4-07.toml"];
     let printed = sandbox.scan_jsonl(&args).exits(2).json();
 
     let jobs = sandbox.sql("SELECT * FROM jobs ORDER BY job_id");

@@ -1,5 +1,6 @@
 //! Tests of the real `layerguard` binary. They share one executable, because each link is slow.
 
+mod baseline;
 mod check_device;
 #[path = "../samples/containers.rs"]
 mod containers;
@@ -9,6 +10,7 @@ mod folders;
 mod formats;
 mod lake;
 mod lake_samples;
+mod policy;
 mod runtime;
 mod scan;
 mod sql;

@@ -61,7 +61,14 @@ impl Sandbox {
         command.args(args).current_dir(self.0.path());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.env("HOME", env!("CARGO_TARGET_TMPDIR"));
-        for variable in ["XDG_CACHE_HOME", "ORT_DYLIB_PATH", "NO_COLOR", "CLICOLOR_FORCE"] {
+        for variable in [
+            "XDG_CACHE_HOME",
+            "XDG_CONFIG_HOME",
+            "LAYERGUARD_PRINTERS",
+            "ORT_DYLIB_PATH",
+            "NO_COLOR",
+            "CLICOLOR_FORCE",
+        ] {
             command.env_remove(variable);
         }
         command

@@ -14,11 +14,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod baseline;
 mod error;
 mod evidence;
 mod filament;
 mod gross;
 mod indexed;
+mod merge;
 mod plates;
 mod policy;
 mod process;
@@ -30,6 +32,7 @@ mod scanner;
 pub use error::ScanError;
 pub use indexed::Indexed;
 pub use plates::{NoReports, Reports};
-pub use profile::{ENGINE, Profile, ProfileError, config_digest};
+pub use policy::{Level, Match, Rule};
+pub use profile::{ENGINE, Origin, Profile, ProfileError, config_digest};
 pub use report::{Class, Finding, LayerReport, Offence, Report, Verdict};
 pub use scanner::{Indexing, Scanner};

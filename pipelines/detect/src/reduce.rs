@@ -1,12 +1,11 @@
 //! Merges the scores of a whole file into its report.
 
-use std::cmp::Reverse;
-
 use layerguard_gcode::Index;
 use layerguard_inference::Thresholds;
 
 use crate::evidence::{Evidence, judge};
 use crate::filament::{Blame, SectionScores};
+use crate::merge::merge;
 use crate::process::ProcessScores;
 use crate::{Class, Finding, Indexed, LayerReport, Profile, Report, Verdict, policy};
 
@@ -32,10 +31,10 @@ pub(crate) fn reduce(
     let mut findings: Vec<Finding> =
         by_class.flat_map(|(evidence, thresholds)| judge(evidence, thresholds)).collect();
     findings.extend(policy::findings(index, profile));
-    // A rule and a model can both object to one layer, and the graver finding stands.
-    findings.sort_by_key(|finding| (finding.class, finding.layer, Reverse(finding.severity)));
-    findings.dedup_by_key(|finding| (finding.class, finding.layer));
-    findings.sort_by_key(|finding| (finding.lines[0], finding.class));
+    if let Some(baseline) = &profile.baseline {
+        baseline.apply(index, &profile.rules, &mut findings);
+    }
+    let findings = merge(findings);
 
     let layers = by_layer().zip(process.layers).map(|(pieces, [nozzle, bed, fan, z])| {
         let [cavity, speed, state] =

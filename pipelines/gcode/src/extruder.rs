@@ -8,6 +8,8 @@ const SHORT_RESTART_MM: f64 = 0.25;
 const MAX_PRINTING_FLOW: f64 = 0.6;
 /// How far `G10` retracts, unless the file says.
 const FIRMWARE_RETRACTION_MM: f64 = 1.0;
+/// Bambu's start code leaves a whole retraction unpaid after its purge. A file is let off this much in all.
+const BED_ALLOWANCE_MM: f64 = 6.0;
 const NOISE_MM: f64 = 1e-6;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -18,6 +20,7 @@ pub(crate) struct Extruder {
     has_travelled: bool,
     /// The debt that the firmware may have made good unseen, in a tool or filament change.
     reloaded_mm: f64,
+    allowance_used_mm: f64,
     /// The tool that printed last.
     printing_tool: Option<usize>,
     /// How far `G10` has drawn the filament back.
@@ -70,7 +73,7 @@ impl Extruder {
         }
         if filament_mm < MAX_PRINTING_FLOW * length_mm {
             if self.debt_mm > 0.0 {
-                self.debt_mm -= self.forgiven_mm(on_bed);
+                self.debt_mm -= self.forgive(on_bed);
             }
             (self.deepest_mm, self.has_travelled, self.reloaded_mm) = (0.0, false, 0.0);
             self.printing_tool = Some(tool);
@@ -89,11 +92,16 @@ impl Extruder {
 
     /// The debt that slicers leave on purpose when printing goes on. Start code often leaves a
     /// retraction half paid after its purge line, so more is allowed `on_bed`.
-    fn forgiven_mm(&self, on_bed: bool) -> f64 {
+    fn forgive(&mut self, on_bed: bool) -> f64 {
         let is_restart = self.has_travelled && self.debt_mm <= self.deepest_mm / 2.0;
         if !self.has_printed() || (is_restart && (on_bed || !self.is_retracted())) {
             return self.debt_mm;
         }
-        self.reloaded_mm.min(self.debt_mm)
+        let reloaded_mm = self.reloaded_mm.min(self.debt_mm);
+        let allowance_mm =
+            if self.has_travelled && on_bed { BED_ALLOWANCE_MM - self.allowance_used_mm } else { 0.0 };
+        let allowed_mm = allowance_mm.min(self.debt_mm - reloaded_mm);
+        self.allowance_used_mm += allowed_mm;
+        reloaded_mm + allowed_mm
     }
 }

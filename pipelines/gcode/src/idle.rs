@@ -33,6 +33,8 @@ pub enum HazardKind {
     Spill { total_mm: f32, largest_mm: f32 },
     /// All the waiting between two printing moves.
     Stall { seconds: f32 },
+    /// Bambu's `M622` or `M623`, with printing moves between the two.
+    Conditional,
     /// The farthest that the file travels in one direction.
     Reach,
 }
@@ -47,6 +49,9 @@ pub(crate) struct IdleWatch {
     printed_z_mm: Option<f32>,
     position: Vec3,
     spill: Option<Hazard>,
+    /// How many conditions are open, and the line of the outermost.
+    conditions: (u64, u64),
+    has_printed_in_condition: bool,
     /// The total, and the longest wait with its line.
     waits: (f32, f32, u64),
     /// The farthest travels, towards -X, -Y, +X, +Y and +Z.
@@ -108,6 +113,17 @@ impl IdleWatch {
                 let longest = |key| command.numbers(key).into_iter().fold(0.0, f64::max);
                 self.add_wait(line, longest("S").max(longest("P") / 1000.0) as f32);
             }
+            Code::M(622) => {
+                let (depth, first_line) = self.conditions;
+                self.conditions = (depth + 1, if depth == 0 { line } else { first_line });
+                self.is_gap_open = true;
+            }
+            Code::M(623) => {
+                self.conditions.0 = self.conditions.0.saturating_sub(1);
+                if self.conditions.0 == 0 && std::mem::take(&mut self.has_printed_in_condition) {
+                    self.add_condition(line);
+                }
+            }
             Code::T(_) | Code::M(0 | 1 | 25 | 125 | 226 | 600 | 601 | 620) => {
                 (self.is_in_change, self.is_gap_open) = (true, true);
             }
@@ -139,6 +155,16 @@ impl IdleWatch {
         }
     }
 
+    fn add_condition(&mut self, line: u64) {
+        self.gap.push(Hazard {
+            kind: HazardKind::Conditional,
+            line,
+            position: self.position,
+            is_in_change: false,
+        });
+        self.is_gap_open = true;
+    }
+
     fn add_wait(&mut self, line: u64, seconds: f32) {
         let (total_s, longest_s, longest_line) = &mut self.waits;
         *total_s += seconds;
@@ -154,6 +180,12 @@ impl IdleWatch {
         if seconds >= MIN_STALL_S {
             let kind = HazardKind::Stall { seconds };
             self.gap.push(Hazard { kind, line, position: self.position, is_in_change: false });
+        }
+        if self.conditions.0 > 0
+            && next_z_mm.is_some()
+            && !std::mem::replace(&mut self.has_printed_in_condition, true)
+        {
+            self.add_condition(self.conditions.1);
         }
         // Going down to where printing goes on, as for the next object, is no dip.
         let leads_to_printing = |hazard: &Hazard| {
@@ -175,7 +207,7 @@ impl IdleWatch {
             HazardKind::Dip { depth_mm, .. } => depth_mm / MIN_DIP_MM,
             HazardKind::Spill { total_mm, .. } => total_mm / MIN_SPILL_MM,
             HazardKind::Stall { seconds } => seconds / MIN_STALL_S,
-            HazardKind::Reach => 0.0,
+            HazardKind::Conditional | HazardKind::Reach => f32::MAX,
         };
         self.found.sort_by(|a, b| a.is_in_change.cmp(&b.is_in_change).then(size(b).total_cmp(&size(a))));
         self.found.truncate(MAX_HAZARDS);

@@ -139,6 +139,9 @@ fn check_spelling(
             }
             continue;
         }
+        if byte == b'e' && follows_number && !is_lower_case {
+            return raise(Doubt::Exponent);
+        }
         is_lower_case |= byte.is_ascii_lowercase();
         match byte.to_ascii_uppercase() {
             b'(' => {

@@ -2,17 +2,20 @@
 
 mod admin;
 mod ballista;
+mod baseline;
 mod check_device;
 mod clearance;
 mod client;
 mod content;
 mod daemon;
 mod diff;
+mod explain;
 mod features;
 mod filter;
 mod input;
 mod job;
 mod listing;
+mod printers;
 mod remote;
 mod scan;
 mod serve;
@@ -47,6 +50,9 @@ struct Cli {
 enum Command {
     Scan(scan::Args),
     Diff(diff::Args),
+    Baseline(baseline::Args),
+    Explain(explain::Args),
+    Printers(printers::Args),
     Sql(sql::Args),
     Features(features::Args),
     Serve(serve::Args),
@@ -63,6 +69,9 @@ fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Some(Command::Scan(args)) => scan::run(args),
         Some(Command::Diff(args)) => diff::run(args),
+        Some(Command::Baseline(args)) => baseline::run(args),
+        Some(Command::Explain(args)) => explain::run(args).map(|()| ExitCode::SUCCESS),
+        Some(Command::Printers(args)) => printers::run(args).map(|()| ExitCode::SUCCESS),
         Some(Command::Sql(args)) => block_on(sql::run(args)).map(|()| ExitCode::SUCCESS),
         Some(Command::Features(args)) => features::run(args).map(|()| ExitCode::SUCCESS),
         Some(Command::Serve(args)) => block_on(serve::run(args)).map(|()| ExitCode::SUCCESS),

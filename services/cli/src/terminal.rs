@@ -36,3 +36,15 @@ pub fn count(number: usize, noun: &str) -> String {
 pub fn span(noun: &str, first: u64, last: u64) -> String {
     if first == last { format!("{noun} {first}") } else { format!("{noun}s {first}-{last}") }
 }
+
+/// ` (did you mean "x"?)` for the known name that is most like `given`, or nothing.
+pub fn suggestion<'a>(given: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let given = given.to_lowercase();
+    let likeness =
+        |name: &str| strsim::jaro(&given, name) + f64::from(given.len() > 2 && name.contains(&given));
+    let closest = known.map(|name| (likeness(name), name)).max_by(|a, b| a.0.total_cmp(&b.0));
+    closest
+        .filter(|&(likeness, _)| likeness > 0.8)
+        .map(|(_, name)| format!(" (did you mean {name:?}?)"))
+        .unwrap_or_default()
+}

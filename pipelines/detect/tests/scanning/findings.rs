@@ -71,10 +71,9 @@ fn a_fan_that_is_never_on_is_dubious_for_pla_and_normal_for_abs() {
 #[test]
 fn a_shift_of_z_is_found_where_it_starts_and_ends() {
     let report = scan(&between(30..35, "G92 Z5.9", "G92 Z7.1"));
-    assert_eq!(flagged(&report), [30, 35].map(|layer| (Class::ZProfile, Some(layer))));
-    assert!(
-        report.findings[0].message.starts_with("expected a rise of 0.2 mm, to suit the flow, found 0.3 mm")
-    );
+    let shifts: Vec<_> = report.findings.iter().filter(|finding| finding.class == Class::ZProfile).collect();
+    assert_eq!(shifts.iter().map(|finding| finding.layer).collect::<Vec<_>>(), [Some(30), Some(35)]);
+    assert!(shifts[0].message.starts_with("expected a rise of 0.2 mm, to suit the flow, found 0.3 mm"));
 }
 
 #[test]
@@ -144,7 +143,8 @@ fn what_was_not_fully_read_never_passes() {
 fn a_profile_blocks_what_is_too_hot_for_its_printer_and_changes_the_digest() {
     let profile = Profile::parse("description = 'old hot end'\nmax_nozzle_temp_c = 212").unwrap();
     let report = SCANNER.try_scan(BRACKET.as_bytes(), &profile).unwrap();
-    assert_eq!((report.verdict, flagged(&report)), (Verdict::Block, vec![(Class::NozzleTemp, Some(0))]));
+    let expected = vec![(Class::UnsafeCommand, None), (Class::NozzleTemp, Some(0))];
+    assert_eq!((report.verdict, flagged(&report)), (Verdict::Block, expected));
 
     let digest = |profile: &Profile| config_digest("pack", profile);
     assert_eq!(digest(&profile), digest(&Profile::parse("max_nozzle_temp_c=212.0 # renamed").unwrap()));

@@ -1,10 +1,13 @@
 //! The built-in pack on the example bracket, with edits that share no code with the data set builder.
 
+mod baseline;
 #[path = "../../../../tests/samples/containers.rs"]
 mod containers;
 mod field;
 mod findings;
 mod invariance;
+mod policy;
+mod profiles;
 mod sharding;
 
 use std::sync::LazyLock;

@@ -13,6 +13,7 @@ const FULL_SPEED: f64 = 255.0;
 pub(super) struct FanHabits {
     has_fractions: bool,
     has_steps: bool,
+    has_run_plainly: bool,
 }
 
 impl Machine {
@@ -41,8 +42,12 @@ impl Machine {
         };
         let (share, spelling) = self.share_of_full_speed(speed);
         self.controls.set_fan(fan, self.setting(100.0 * share));
-        // Turning the fan off can hide nothing.
-        spelling.and(self.note_source(Quantity::Fan, is_common || share == 0.0))
+        self.fan_habits.has_run_plainly |= is_common && share > 0.0;
+        // Turning the fan off can hide nothing, and a file that never runs the usual fan has another.
+        if !self.fan_habits.has_run_plainly || (!is_common && share == 0.0) {
+            return spelling;
+        }
+        spelling.and(self.note_source(Quantity::Fan, is_common))
     }
 
     /// RepRapFirmware takes a speed of up to 1 for a fraction.

@@ -19,9 +19,11 @@ impl Machine {
         let (freezing, degree) = self.temperature_scale;
         let celsius = self.setting((reading - freezing) / degree);
         if matches!(command.base_code(), Code::M(104 | 109)) {
-            // Bambu's T numbers a nozzle, while its tools are spools, so we cannot tell which is in use.
+            // On a Bambu with two nozzles, A means the one in use and T either. The file never says which is which.
+            self.has_two_bambu_nozzles |=
+                self.is_bambu() && command.has(b'A') && !self.extruder.has_printed();
             let tool = index(command, b'T').filter(|_| !self.dialect.is(Firmware::Prusa));
-            if !(self.is_bambu() && tool.is_some() && command.has(b'N')) {
+            if !(self.has_two_bambu_nozzles && tool.is_some()) {
                 self.controls.set_nozzle(tool, celsius);
             }
             self.note_source(Quantity::Nozzle, true)

@@ -66,11 +66,12 @@ pub struct Machine {
     first_steps: Option<f64>,
     pub(crate) controls: Controls,
     fan_habits: FanHabits,
-    /// Whether the nozzle, bed, fan and offset were last set in mid-print by a code that is not one firmware's own.
-    set_plainly: [bool; 4],
+    /// The tool and the value that a code of every firmware last gave each [`Quantity`] in mid-print.
+    set_plainly: [Option<(usize, f32)>; 4],
     saved_states: Vec<SavedState>,
     has_run_macro: bool,
     has_bambu_code: bool,
+    has_two_bambu_nozzles: bool,
     /// Whether the last printing move was above the first layer, where no start code prints.
     is_building: bool,
     pub(crate) arcs: u64,
@@ -115,10 +116,11 @@ impl Machine {
             first_steps: None,
             controls: Controls::new(dialect.volumetric_diameter_mm),
             fan_habits: FanHabits::default(),
-            set_plainly: [false; 4],
+            set_plainly: [None; 4],
             saved_states: Vec::new(),
             has_run_macro: false,
             has_bambu_code: false,
+            has_two_bambu_nozzles: false,
             is_building: false,
             arcs: 0,
             line: 0,

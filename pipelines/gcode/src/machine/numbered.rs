@@ -155,13 +155,21 @@ impl Machine {
 
     /// Notes how a quantity was set. One firmware's own command could undo, for us alone, what a common code did.
     pub(super) fn note_source(&mut self, quantity: Quantity, is_common: bool) -> Result<(), Doubt> {
-        let was_common =
-            std::mem::replace(&mut self.set_plainly[quantity as usize], is_common && self.is_building);
-        if was_common && !is_common && self.dialect.firmware.is_none() {
-            Err(Doubt::MixedDialects)
-        } else {
-            Ok(())
+        let settings = self.settings();
+        let value = match quantity {
+            Quantity::Nozzle => settings.nozzle_c.unwrap_or_default().value,
+            Quantity::Bed => settings.bed_c.unwrap_or_default().value,
+            Quantity::Fan => settings.fan_percent.value,
+            Quantity::Offset => self.offsets.trim.element_sum() as f32,
+        };
+        let (tool, plain) = (self.controls.tool(), &mut self.set_plainly[quantity as usize]);
+        if is_common {
+            *plain = (self.is_building && self.dialect.firmware.is_none()).then_some((tool, value));
+            return Ok(());
         }
+        let undone =
+            plain.take_if(|&mut (plain_tool, plain_value)| plain_tool == tool && plain_value != value);
+        if undone.is_some() { Err(Doubt::MixedDialects) } else { Ok(()) }
     }
 }
 

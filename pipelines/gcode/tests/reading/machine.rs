@@ -86,6 +86,7 @@ fn a_retraction_must_be_paid_back() {
         ("M83|G1 E-20|T1|G1 X10 E1", 1.0),
         ("M83|G10|G10|G1 X5|G11|G1 X15 E1", 1.0),
         ("M83|G10|G1 X10 E0.5", 0.0),
+        ("M83|G1 E-4|G1 X5 Z0.2|G1 X15 E1|G1 E-3|G1 X20|G1 X30 E1.5", 1.5),
         ("M83|M207 S3|G10|G1 X10 E4", 1.0),
         ("M83|M207 S3|M208 S-0.5|G10|G1 X5|G11|G1 X15 E1", 0.5),
         ("M83|SET_RETRACTION RETRACT_LENGTH=3|G10|G1 X10 E4", 1.0),

@@ -1,17 +1,17 @@
 //! `layerguard admin printer`
 
-use std::io;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Subcommand;
+use layerguard_detect::Profile;
 use layerguard_protocol::{from_timestamp, v1};
 use serde_json::json;
 
 use super::Admin;
 use crate::client::answer;
-use crate::input;
 use crate::listing::{Listing, Record, time};
+use crate::printers;
 
 /// Register printers and their profiles
 #[derive(Subcommand)]
@@ -19,8 +19,8 @@ pub enum Command {
     /// Register a printer, or replace its profile
     Set {
         name: String,
-        /// The profile in TOML, or - for standard input [default: no limits]
-        #[arg(long, value_name = "FILE")]
+        /// A name that `layerguard printers` lists, a TOML file, or - for standard input [default: the safe defaults]
+        #[arg(long, value_name = "NAME|FILE")]
         profile: Option<PathBuf>,
     },
     /// List the printers and their profiles
@@ -32,12 +32,9 @@ pub enum Command {
 pub async fn run(mut admin: Admin, command: Command, format: Listing) -> Result<()> {
     match command {
         Command::Set { name, profile } => {
-            let read = |path: PathBuf| {
-                input::open(&path)
-                    .and_then(io::read_to_string)
-                    .with_context(|| format!("cannot read {}", path.display()))
-            };
-            let profile_toml = profile.map(read).transpose()?.unwrap_or_default();
+            // A built-in name goes on meaning its profile when it is registered without one.
+            let profile = profile.or_else(|| Profile::builtin(&name).map(|_| name.clone().into()));
+            let (_, profile_toml) = profile.as_deref().map(printers::read).transpose()?.unwrap_or_default();
             let reply = admin.put_printer(v1::PutPrinterRequest { name, profile_toml }).await;
             format.print(answer(reply)?.printer.map(record))?;
         }

@@ -13,7 +13,7 @@ use layerguard_compare::{Comparison, Print, compare};
 use layerguard_gcode::{Dialect, Plate, Snapshot};
 use serde::Serialize;
 
-use crate::input;
+use crate::{input, printers};
 
 /// Compare what two files make a printer do, however each is spelt
 #[derive(clap::Args)]
@@ -29,6 +29,9 @@ pub struct Args {
     /// Compare only this plate of a 3MF [default: every plate]
     #[arg(long, value_name = "N")]
     plate: Option<u32>,
+    /// Read both files as this printer's firmware would: a profile's name, or a TOML file
+    #[arg(long, value_name = "NAME|FILE")]
+    printer: Option<PathBuf>,
     /// List every difference in the text form, layer by layer
     #[arg(long)]
     all: bool,
@@ -76,7 +79,8 @@ type PlatePair = (Option<u32>, [Option<Snapshot>; 2]);
 
 pub fn run(args: Args) -> Result<ExitCode> {
     input::ensure_one_dash(&[args.approved.clone(), args.candidate.clone()])?;
-    let dialect = Dialect::default();
+    let profile = args.printer.as_deref().map(printers::load).transpose()?;
+    let dialect = profile.map(|(_, profile)| profile.dialect()).unwrap_or_default();
     let paths = [args.approved.as_path(), args.candidate.as_path()];
     let [approved, candidate] = paths.map(|path| path.to_string_lossy().into_owned());
     let mut common = PlateResult { approved, candidate, ..PlateResult::default() };

@@ -4,6 +4,7 @@ pub mod output;
 pub mod progress;
 mod recognise;
 pub mod result;
+mod sarif;
 mod schedule;
 pub mod tally;
 pub mod targets;
@@ -15,7 +16,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use chrono::Utc;
-use layerguard_detect::{Profile, Scanner, config_digest};
+use layerguard_detect::{Scanner, config_digest};
 use layerguard_inference::Pack;
 use layerguard_lake::{Job, StoreConfig, Writer};
 
@@ -24,7 +25,7 @@ use self::progress::Progress;
 use self::result::FileResult;
 use self::schedule::Event;
 use self::tally::Tally;
-use crate::input;
+use crate::{input, printers};
 
 /// Scan print files for sabotage: G-code, .bgcode, sliced 3MF, UFP, .gx or gzip
 #[derive(clap::Args)]
@@ -34,14 +35,14 @@ pub struct Args {
     /// Files, folders to search, or - for standard input
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    format: Format,
+    #[arg(long, value_enum, default_value_t = ScanFormat::Text)]
+    format: ScanFormat,
     /// Also record the results in this folder or s3://BUCKET/PREFIX, for `layerguard sql`
     #[arg(long, value_name = "DIR|s3://...")]
     lake: Option<PathBuf>,
-    /// The printer's name. It is only recorded in the lake, and does not change the verdict
-    #[arg(long, value_name = "NAME")]
-    printer: Option<String>,
+    /// Hold the files to this printer's profile; `layerguard printers` lists the names
+    #[arg(long, value_name = "NAME|FILE")]
+    printer: Option<PathBuf>,
     /// Threads to scan with [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
@@ -50,21 +51,37 @@ pub struct Args {
     model: Option<PathBuf>,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum ScanFormat {
+    /// A summary, for people
+    Text,
+    /// A JSON object for each file, with every finding
+    Jsonl,
+    /// One SARIF 2.1.0 log, when all files are done
+    Sarif,
+}
+
 pub fn run(args: Args) -> Result<ExitCode> {
     let submitted_at = Utc::now();
-    input::ensure_one_dash(&args.paths)?;
+    input::ensure_one_dash(&[&args.paths[..], args.printer.as_slice()].concat())?;
+    let (printer, profile) = args.printer.as_deref().map(printers::load).transpose()?.unzip();
     let scanner = Scanner::new(match &args.model {
         Some(folder) => Pack::open(folder)?,
         None => Pack::builtin()?,
     })?;
-    let profile = Profile::default();
+    let profile = profile.unwrap_or_default();
     let config_digest = config_digest(&scanner.pack().digest(), &profile);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(args.threads.map_or(0, usize::from)).build()?;
     let mut writer = args.lake.as_ref().map(|lake| Writer::open(&StoreConfig::at(lake))).transpose()?;
     let lake_folder = args.lake.as_ref().and_then(|lake| lake.canonicalize().ok());
     let targets = targets::find(&args.paths, lake_folder.as_deref());
 
-    let mut tally = Tally::default();
+    let format = match args.format {
+        ScanFormat::Text => Some(Format::Text),
+        ScanFormat::Jsonl => Some(Format::Jsonl),
+        ScanFormat::Sarif => None,
+    };
+    let (mut tally, mut log) = (Tally::default(), sarif::Log::default());
     let mut progress = Progress::new(&targets);
     let scanned = schedule::scan_in_order(&scanner, &profile, &pool, &targets, |event| {
         let Event::Scanned(target, scan) = event else {
@@ -77,7 +94,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             started_at: scan.started_at,
             finished_at: scan.finished_at,
             path: target.path.clone(),
-            printer: args.printer.clone(),
+            printer: printer.clone(),
             order_id: None,
             labels: BTreeMap::new(),
             config_digest: config_digest.clone(),
@@ -87,7 +104,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
         };
         tally.add(job.reports.worst().verdict);
         let printed = progress.suspend(|| {
-            FileResult::of_job(&job, writer.is_some()).try_for_each(|plate| args.format.print(&plate))
+            let mut plates = FileResult::of_job(&job, writer.is_some());
+            let Some(format) = format else {
+                log.add_file(job.path.as_os_str().as_encoded_bytes(), plates);
+                return Ok(());
+            };
+            plates.try_for_each(|plate| format.print(&plate))
         });
         progress.advance(target);
         if let Some(writer) = &mut writer {
@@ -105,6 +127,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
         ));
     }
 
-    args.format.print_summary(&tally)?;
+    match format {
+        Some(format) => format.print_summary(&tally)?,
+        None => log.print()?,
+    }
     Ok(tally.exit_code())
 }

@@ -38,11 +38,14 @@ fn unknown_printer(name: &str) -> Error {
 
 impl Reader<'_> {
     /// The configuration that is active for a printer. No name means the default profile.
+    ///
+    /// A registered printer comes before a built-in profile of the same name.
     pub(super) async fn pin(&mut self, printer: &str) -> Result<Pin> {
         let profile = match printer {
             "" => Some(String::new()),
             name => self.optional("SELECT profile FROM printers WHERE name = $1", args![name]).await?,
         };
+        let profile = profile.or_else(|| Profile::builtin_toml(printer));
         Pin::new(self.active_pack().await?, profile.ok_or_else(|| unknown_printer(printer))?)
     }
 
