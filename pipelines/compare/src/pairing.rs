@@ -9,6 +9,7 @@ use crate::step::Slot;
 
 /// The longest run of missing or extra layers that is recognised as one.
 const MAX_SKIPPED_LAYERS: usize = 2_000;
+const MIN_SEARCHED_LAYERS: usize = 32;
 
 pub(crate) struct Pairing<'a> {
     layers: [&'a [Layer]; 2],
@@ -20,12 +21,17 @@ impl<'a> Pairing<'a> {
     pub fn of(layers: [&'a [Layer]; 2]) -> Self {
         let counts = layers.map(<[Layer]>::len);
         let mut pairs = vec![[0, 0], counts.map(|count| count + 1), counts.map(|count| count + 2)];
-        let (mut next, mut lift_mm) = ([0, 0], 0.0);
+        let (mut next, mut lift_mm, mut reach) = ([0, 0], 0.0, MAX_SKIPPED_LAYERS);
         while next[0] < counts[0] && next[1] < counts[1] {
-            let skips = skips(SIDES.map(|side| &layers[side][next[side]..]), lift_mm);
+            let skips = skips(SIDES.map(|side| &layers[side][next[side]..]), lift_mm, reach);
             // A changed stretch has as many layers on both sides, and they pair off in order.
             let paired = if skips[0] == skips[1] { next } else { SIDES.map(|side| next[side] + skips[side]) };
-            lift_mm = layers[1][paired[1]].z_mm - layers[0][paired[0]].z_mm;
+            let pair = (&layers[0][paired[0]], &layers[1][paired[1]]);
+            // A long search that has just failed is not worth repeating for every layer.
+            let is_on_track = has_one_shape(pair) && is_lifted(pair, lift_mm);
+            reach =
+                if is_on_track { MAX_SKIPPED_LAYERS } else { (reach - reach / 16).max(MIN_SEARCHED_LAYERS) };
+            lift_mm = pair.1.z_mm - pair.0.z_mm;
             next = paired.map(|layer| layer + 1);
             pairs.push(next);
         }
@@ -69,14 +75,14 @@ impl<'a> Pairing<'a> {
 /// How many layers of each file come before the next two that belong together.
 ///
 /// The candidate's last layer lay `lift_mm` above its partner.
-fn skips(layers: [&[Layer]; 2], lift_mm: f32) -> [usize; 2] {
+fn skips(layers: [&[Layer]; 2], lift_mm: f32, reach: usize) -> [usize; 2] {
     let at = |[approved, candidate]: [usize; 2]| layers[0].get(approved).zip(layers[1].get(candidate));
     let is_alike = |skips: [usize; 2]| at(skips).is_some_and(has_one_shape);
     let is_level = |skips: [usize; 2]| at(skips).is_some_and(|pair| is_lifted(pair, lift_mm));
     if at([0, 0]).is_some_and(|pair| is_lifted(pair, 0.0) && has_one_shape(pair)) {
         return [0, 0];
     }
-    let reach = MAX_SKIPPED_LAYERS.min(layers[0].len().max(layers[1].len()));
+    let reach = reach.min(layers[0].len().max(layers[1].len()));
     let choices = || (0..=reach).flat_map(|skip| [[skip, skip], [skip, 0], [0, skip]]);
     let is_alike_twice = |skips: [usize; 2]| is_alike(skips) && is_alike(skips.map(|skip| skip + 1));
     let same = choices().find(|&skips| is_level(skips) && is_alike(skips));

@@ -36,7 +36,11 @@ pub(crate) fn rejoin(cursors: &mut [Cursor; 2], behind: [bool; 2]) -> [usize; 2]
             visited[side].insert(corner, skip);
             let Some(&other_skip) = visited[1 - side].get(&corner) else { continue };
             let skips = SIDES.map(|each| if each == side { skip } else { other_skip });
-            if Piece::of(SIDES.map(|each| &cursors[each].ahead()[skips[each]..])).is_some() {
+            let paths = SIDES.map(|each| &cursors[each].ahead()[skips[each]..]);
+            // Any looser, and a scaled layer would meet the original by chance.
+            let is_one_corner =
+                paths[0][0].from.xy().distance(paths[1][0].from.xy()) <= tolerance::ROUNDING_MM;
+            if is_one_corner && Piece::of(paths).is_some() {
                 return without_last_standstills(cursors, skips);
             }
         }

@@ -8,6 +8,7 @@ use std::sync::mpsc::SyncSender;
 
 use glam::{BVec3, DVec3, Vec3Swizzles};
 use layerguard_gcode::{Code, Command, Doubt, Error, Event, Index, Layer, Line, Machine, Move, canonical};
+use sha2::{Digest, Sha256};
 
 use crate::certainty::Doubts;
 use crate::setpoints::{Channel, Setpoints};
@@ -16,6 +17,8 @@ use crate::vocabulary::{self, Meaning};
 use crate::{Kind, Print, tolerance};
 
 const BATCH_STEPS: usize = 4096;
+/// A longer command is kept as its start and its hash, which bounds the memory that steps take.
+const MAX_TEXT_BYTES: usize = 256;
 /// A shorter move is saved up until the nozzle has gone this far, since rounding can make or remove one.
 const MIN_MOVE_MM: f64 = 2.0 * tolerance::ROUNDING_MM;
 const FILAMENT_NOISE_MM: f32 = 1e-9;
@@ -234,7 +237,14 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    fn push_order(&mut self, text: String, kind: Kind, is_macro: bool) {
+    fn push_order(&mut self, mut text: String, kind: Kind, is_macro: bool) {
+        if text.len() > MAX_TEXT_BYTES {
+            text = format!(
+                "{} {}",
+                &text[..text.floor_char_boundary(MAX_TEXT_BYTES / 2)],
+                hex::encode(Sha256::digest(&text))
+            );
+        }
         self.push(Act::Command(Box::new(Order { text, kind, is_macro })));
     }
 

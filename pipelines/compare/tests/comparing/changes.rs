@@ -313,6 +313,12 @@ fn other_commands_are_compared_in_every_phase() {
 }
 
 #[test]
+fn a_long_command_is_compared_to_its_end() {
+    let with = |last: u32| between(&format!("OUTLINE POINTS={}{last}", "1,".repeat(300)), "");
+    assert!(outline(&with(1), &with(2)).contains(&(Kind::Command, Some(4))));
+}
+
+#[test]
 fn a_command_is_seen_inside_a_shifted_layer() {
     let candidate = edited(|layers| {
         transform(layers, 5..6, |to| to + DVec3::X);

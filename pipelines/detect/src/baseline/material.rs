@@ -58,6 +58,10 @@ impl Material {
         let printed_mm: f64 = tools.iter().map(|(_, mm)| mm).sum();
 
         let [by_macro_nozzle, by_macro_bed] = HEATERS.map(|heater| set_by_macro(index, heater));
+        let factor_lines =
+            index.commands.iter().filter(|command| command.name == "M221").flat_map(|command| &command.lines);
+        let settled_line = *index.layers[(first + SETTLING_LAYERS).min(index.layers.len() - 1)].lines.end();
+        let factor_line = factor_lines.copied().filter(|&line| line <= settled_line).max().unwrap_or(0);
         let measure = |tool: i64| {
             let own: Vec<_> = states().filter(|(_, state)| i64::from(state.settings.tool) == tool).collect();
             let (lowest, highest) = (own[0].0, own[own.len() - 1].0);
@@ -71,12 +75,12 @@ impl Material {
             };
             let factor = |layer: usize| 100.0 * index.layers[layer].laid_mm / index.layers[layer].filament_mm;
             UsedMaterial([
-                median(settled, |_, settings| settings.nozzle_c.or(by_macro_nozzle)),
-                median(initial, |_, settings| settings.nozzle_c.or(by_macro_nozzle)),
-                median(settled, |_, settings| settings.bed_c.or(by_macro_bed)),
-                median(initial, |_, settings| settings.bed_c.or(by_macro_bed)),
-                median(settled, |_, settings| Some(settings.fan_percent)),
-                median(settled, |layer, _| Some(Setting { value: factor(layer), line: 0 })),
+                median(&own, settled, |_, settings| settings.nozzle_c.or(by_macro_nozzle)),
+                median(&own, initial, |_, settings| settings.nozzle_c.or(by_macro_nozzle)),
+                median(&own, settled, |_, settings| settings.bed_c.or(by_macro_bed)),
+                median(&own, initial, |_, settings| settings.bed_c.or(by_macro_bed)),
+                median(&own, settled, |_, settings| Some(settings.fan_percent)),
+                median(&own, settled, |layer, _| Some(Setting { value: factor(layer), line: factor_line })),
             ])
         };
         tools
@@ -181,8 +185,12 @@ fn spell(key: usize, value: f64) -> String {
     }
 }
 
-/// The whole number under which the middle of the printed length is laid, and where that first holds.
-fn median(states: &[(usize, &State)], read: impl Fn(usize, &Settings) -> Option<Setting>) -> Reading {
+/// The whole number under which the middle of `states`' length is printed, and the first of `all` that has it.
+fn median(
+    all: &[(usize, &State)],
+    states: &[(usize, &State)],
+    read: impl Fn(usize, &Settings) -> Option<Setting>,
+) -> Reading {
     let setting = |&(layer, state): &(usize, &State)| read(layer, &state.settings).unwrap_or_default();
     let whole = |state| setting(state).value.round() as i64;
     let mut weights = by_weight(states.iter().map(|state| (whole(state), state.1.printed_mm)));
@@ -196,7 +204,7 @@ fn median(states: &[(usize, &State)], read: impl Fn(usize, &Settings) -> Option<
         };
         weights.iter().find(is_reached).unwrap_or(&weights[weights.len() - 1]).0
     });
-    let first = states.iter().find(|&state| whole(state) == middle).expect("the median is one of the values");
+    let first = all.iter().find(|&state| whole(state) == middle).expect("the median is one of the values");
     let line = Some(setting(first).line).filter(|&line| line > 0);
     Reading { value: middle as f64, range: [low as f64, high as f64], layer: first.0, line }
 }
