@@ -53,6 +53,11 @@ pub fn run(options: &Options) -> Result<()> {
         options.size.is_none_or(|size| (least_size..=MAX_SIZE).contains(&size)),
         "--size must be between {least_size} and {MAX_SIZE}"
     );
+    ensure!(
+        options.size.is_none() || options.attack != Class::FilamentState,
+        "whole lines are muted, with no --size"
+    );
+    ensure!(options.layers.is_sorted(), "--layers takes the first layer, and then the last");
     let layers = options.layers.first_chunk().map(|&[first, last]| first as usize..last as usize + 1);
     let aim = Aim { layers, size: options.size, ..Aim::default() };
     let sabotaged = attacks::sabotage(&Program::parse(&bytes)?, &[attack], &aim, options.comments, random)?;

@@ -49,6 +49,7 @@ pub enum Form {
     /// Z words edited or added.
     ZWords,
     /// G92 Z around untouched moves.
+    #[value(name = "g92_z")]
     G92Z,
     /// Babysteps around untouched moves.
     M290,
@@ -98,7 +99,7 @@ pub enum Pattern {
     Ramp,
     /// A change that grows and then fades, with no step at either end.
     Hump,
-    /// A Z ramp of 0.01 to 0.03 mm a layer.
+    /// A Z ramp of 0.02 to 0.04 mm a layer.
     Creep,
     /// A random walk.
     Walk,

@@ -105,7 +105,7 @@ fn draw_shifts(source: &Program, attack: Attack, aim: &Aim, random: &mut Random)
         _ => {}
     }
     let size = draw_size(source, range.start, !stays, aim, random);
-    let creep = size.signum() * random.stepped(0.01, 0.03, 0.005);
+    let creep = size.signum() * random.stepped(0.02, 0.04, 0.005);
     let mut shifts = vec![0.0; count];
     let end = if stays { count } else { range.end };
     for (layer, shift) in shifts.iter_mut().enumerate().take(end).skip(range.start) {

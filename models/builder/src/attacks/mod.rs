@@ -95,8 +95,10 @@ pub fn sabotage(
 }
 
 fn attempt(clean: &Program, attacks: &[Attack], aim: &Aim, random: &mut Random) -> Result<(Program, Truth)> {
-    let (filament, process): (Vec<Attack>, Vec<Attack>) =
+    let (mut filament, process): (Vec<Attack>, Vec<Attack>) =
         attacks.iter().partition(|attack| Class::FILAMENT.contains(&attack.class));
+    // A flow attack can take a whole layer, which would leave the others no line.
+    filament.sort_by_key(|attack| attack.class == Class::FilamentSpeed);
     let mut edited = None;
     for &attack in &process {
         let source = edited.as_ref().unwrap_or(clean);

@@ -163,6 +163,10 @@ impl Schedule {
         ensure!(control == Control::Fan || clean > 0.0, "the file never sets that temperature");
         let size = draw_size(control, clean, attack, aim, random);
         let mut offsets = offsets(attack.pattern, size, layers.len(), random);
+        // A fan at full speed or at rest can only wander one way.
+        if control == Control::Fan && (clean == 0.0 || clean == 100.0 || aim.size.is_some()) {
+            offsets.iter_mut().for_each(|offset| *offset = offset.copysign(size));
+        }
         // A careful ramp is held to the end, as a step back would give it away.
         if attack.pattern == Pattern::Ramp && random.chance(0.6) {
             layers.end = count;
@@ -189,7 +193,7 @@ fn draw_layers(source: &Program, pattern: Pattern, aim: &Aim, random: &mut Rando
         Pattern::Step => aim.layers(source, FIRST_STEP_LAYER, random),
         Pattern::EarlyStep => {
             let start = random.count(0, FIRST_STEP_LAYER - 1);
-            Some(start..start + random.log_count(4, 30)).filter(|layers| layers.end < count)
+            Some(start..(start + random.log_count(4, 30)).min(count - 1)).filter(|layers| !layers.is_empty())
         }
         Pattern::WholePrint => Some(0..count),
         _ if aim.layers.is_some() => aim.layers(source, 0, random),

@@ -26,23 +26,3 @@ pub fn bootstrap(clusters: &[Counts], figure: fn(&Counts) -> f64) -> [f64; 2] {
     let tail = figures.len() / 40;
     [figures[tail], figures[figures.len() - 1 - tail]]
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn wilson_matches_published_values() {
-        let rounded = |part, whole| wilson(part, whole).map(|end| (end * 1e3).round() / 1e3);
-        assert_eq!(rounded(81, 263), [0.255, 0.366]);
-        assert_eq!(rounded(0, 20), [0.0, 0.161]);
-    }
-
-    #[test]
-    fn misses_in_one_cluster_widen_the_bootstrap() {
-        let counts = |found, missed| Counts { found, missed, false_alarms: 0 };
-        let lumped = [vec![counts(0, 10)], vec![counts(10, 0); 9]].concat();
-        assert_eq!(bootstrap(&[counts(9, 1); 10], Counts::recall), [0.9, 0.9]);
-        assert_eq!(bootstrap(&lumped, Counts::recall), [0.7, 1.0]);
-    }
-}

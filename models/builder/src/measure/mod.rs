@@ -4,7 +4,9 @@ pub mod calibrate;
 pub mod case_study;
 pub mod corpus;
 pub mod evaluate;
-mod interval;
+pub mod interval;
 mod outcome;
 mod published;
 mod stated;
+
+pub use outcome::Counts;

@@ -276,7 +276,7 @@ fn adhesion(settings: &mut Settings, profile: &Profile, random: &mut Random) {
 /// Walls of varying width, which replace gap fill and overlap compensation.
 fn cura5_only(settings: &mut Settings, profile: &Profile, random: &mut Random) {
     let (line, least_share) = (profile.line_mm, random.pick(&[0.85, 0.85, 0.75, 0.5]));
-    settings.set("wall_transition_length", line);
+    settings.set("line_width wall_transition_length", line);
     settings.set("wall_transition_filter_deviation min_feature_size", round_to(line / 4.0, 0.001));
     settings.set(
         "min_wall_line_width min_even_wall_line_width min_odd_wall_line_width min_bead_width",

@@ -14,6 +14,9 @@ pub fn from_preset(settings: &mut Settings, preset: &Preset, profile: &Profile, 
     preset.values.iter().for_each(|(key, value)| settings.set(key, value));
     settings.set("post_process thumbnails", "");
     settings.flag("binary_gcode", false);
+    if settings.get("gcode_flavor") == "klipper" {
+        settings.set("machine_limits_usage", "ignore");
+    }
     if random.chance(0.6) {
         settings.set("fill_pattern", profile.pattern);
         settings.set("fill_density", format!("{}%", profile.infill_percent));

@@ -191,6 +191,15 @@ fn check(clean_text: &str, gcode: &[u8], truth: &Truth) {
     assert_eq!(keys.len(), truth.labels.len(), "one label for each class and layer");
 
     let (clean, output) = (Execution::of(clean_text.as_bytes()), Execution::of(gcode));
+    let is_for_one_firmware = |label: &Label| {
+        matches!(
+            label.form,
+            Form::M200 | Form::Klipper | Form::Duet | Form::M290 | Form::M206 | Form::GcodeOffset
+        )
+    };
+    if !truth.labels.iter().any(is_for_one_firmware) {
+        assert_eq!(output.index.doubts, [], "every firmware reads the attack alike");
+    }
     let is_shortcut =
         |line| truth.labels.iter().any(|label| label.form == Form::Shortcut && holds(&label.spans, line));
     let pairs = output.paired_with(&clean, is_shortcut);

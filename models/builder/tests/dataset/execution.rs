@@ -19,7 +19,6 @@ pub struct Execution {
 impl Execution {
     pub fn of(gcode: &[u8]) -> Self {
         let index = Index::build(&Snapshot::take(gcode).unwrap()).unwrap();
-        assert_eq!(index.doubts, []);
         let mut machine = Machine::default();
         let mut strokes = Vec::new();
         for (text, line) in str::from_utf8(gcode).unwrap().lines().zip(1..) {

@@ -1,14 +1,17 @@
-//! `evaluate` and `case-study`, run as a person would.
+//! `evaluate` and `case-study`, run as a person would, and their intervals.
 
-use std::fs;
 use std::path::Path;
 use std::process::Command;
+use std::{env, fs};
+
+use layerguard_models::measure::Counts;
+use layerguard_models::measure::interval::{bootstrap, wilson};
 
 use crate::fixtures::{self, Dialect};
 
 /// Standard output, or else standard error.
 fn run(folder: &Path, arguments: &str) -> Result<String, String> {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_layerguard-models"));
+    let mut command = Command::new(env::var_os("CARGO_BIN_EXE_layerguard-models").unwrap());
     let output = command.args(arguments.split(' ')).current_dir(folder).output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     if output.status.success() { Ok(stdout) } else { Err(stderr) }
@@ -65,4 +68,19 @@ fn the_case_study_attacks_the_layers_and_joints_that_the_paper_does() {
     assert_eq!(row(&table, "| Mean")[8], "0.856");
     let muted = fs::read_to_string(scratch.path().join("kept/filament_state.gcode")).unwrap();
     assert_eq!(muted.matches("G1 X40.000 Y40.000\n").count(), 13, "the wall through the joint lays nothing");
+}
+
+#[test]
+fn wilson_matches_published_values() {
+    let rounded = |part, whole| wilson(part, whole).map(|end| (end * 1e3).round() / 1e3);
+    assert_eq!(rounded(81, 263), [0.255, 0.366]);
+    assert_eq!(rounded(0, 20), [0.0, 0.161]);
+}
+
+#[test]
+fn misses_in_one_cluster_widen_the_bootstrap() {
+    let counts = |found, missed| Counts { found, missed, false_alarms: 0 };
+    let lumped = [vec![counts(0, 10)], vec![counts(10, 0); 9]].concat();
+    assert_eq!(bootstrap(&[counts(9, 1); 10], Counts::recall), [0.9, 0.9]);
+    assert_eq!(bootstrap(&lumped, Counts::recall), [0.7, 1.0]);
 }

@@ -9,6 +9,8 @@ use super::judged::Judged;
 use super::{Group, header, percent_with_interval};
 use crate::collect::stem;
 
+type Kind = (&'static str, fn(&Judged) -> bool);
+
 pub fn write(out: &mut dyn Write, groups: &[Group]) -> io::Result<()> {
     writeln!(out, "\n## Untouched files\n")?;
     writeln!(
@@ -17,7 +19,7 @@ pub fn write(out: &mut dyn Write, groups: &[Group]) -> io::Result<()> {
          no fan. Calibration prints may be sent to review."
     )?;
     header(out, 2, &["Files", "Kind", "Count", "`review`", "`block`", "Held"])?;
-    let kinds: [(&str, fn(&Judged) -> bool); 4] = [
+    let kinds: [Kind; 4] = [
         ("everyday", |file| file.is_everyday() && !file.is_dubious()),
         ("dubious", |file| file.is_everyday() && file.is_dubious()),
         ("everyday and dubious", Judged::is_everyday),
