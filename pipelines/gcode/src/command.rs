@@ -245,9 +245,16 @@ fn dotted_length(line: &[u8]) -> Option<usize> {
     Some(line.len() - fraction.len() + fraction.iter().take_while(|byte| byte.is_ascii_digit()).count())
 }
 
-/// A number of any length, with the exponent that a general float parser would take.
+/// A number as a general float parser would take it, exponent and all. An absurdly long one is infinite.
 fn any_number(text: &[u8]) -> Option<(f64, &[u8])> {
-    let length = text.iter().take_while(|byte| byte.is_ascii_digit() || b"+-.e_".contains(byte)).count();
+    const MAX_LENGTH: usize = 40;
+    let is_in_number = |byte: &&u8| byte.is_ascii_digit() || b"+-.e_".contains(byte);
+    let length = text.iter().take(MAX_LENGTH).take_while(is_in_number).count();
+    if text.starts_with(b"e") {
+        return None;
+    } else if length == MAX_LENGTH {
+        return Some((f64::INFINITY, &[]));
+    }
     let (digits, rest) = text.split_at(length);
     let parsed = str::from_utf8(digits).ok()?.replace('_', "").parse().ok();
     parsed.map(|number| (number, rest)).or_else(|| decimal(text))

@@ -69,7 +69,8 @@ impl DoubtLog {
         let before = self.pieces.unwrap_or_default();
         let is_prose = match command.code {
             Code::Named(name) => !command.is_numbered() && !name.contains(&b'_'),
-            code => code == Code::Unreadable,
+            // MKS displays keep their thumbnails behind this code, which does nothing, and end its lines with CR.
+            code => matches!(code, Code::Unreadable | Code::M(10086)),
         };
         let is_comment = before.has_comment && is_prose;
         let is_command = command.code != Code::Blank && !is_comment;

@@ -44,6 +44,8 @@ pub(crate) struct IdleWatch {
     found: Vec<Hazard>,
     /// The hazards since the last printing move.
     gap: Vec<Hazard>,
+    /// The deepest of its dips, which may yet turn out to lead to printing.
+    dips: Vec<Hazard>,
     is_gap_open: bool,
     is_in_change: bool,
     printed_z_mm: Option<f32>,
@@ -79,13 +81,11 @@ impl IdleWatch {
                 let is_sideways = known.axes.all() && step.from.z < floor_mm - MIN_DIP_MM;
                 if is_sideways { step.from } else { step.to }
             });
-            if self.gap.len() >= MAX_DIPS_IN_GAP {
-                // The shallowest makes room, so that decoys hide nothing.
-                let highest = (0..self.gap.len())
-                    .max_by(|&a, &b| self.gap[a].position.z.total_cmp(&self.gap[b].position.z));
-                self.gap.swap_remove(highest.expect("the gap is full"));
+            if self.dips.len() == 2 * MAX_DIPS_IN_GAP {
+                self.dips.sort_by(|a, b| a.position.z.total_cmp(&b.position.z));
+                self.dips.truncate(MAX_DIPS_IN_GAP);
             }
-            self.gap.push(hazard(HazardKind::Dip { from, depth_mm: floor_mm - step.to.z }));
+            self.dips.push(hazard(HazardKind::Dip { from, depth_mm: floor_mm - step.to.z }));
             self.is_gap_open = true;
         }
 
@@ -148,9 +148,7 @@ impl IdleWatch {
 
     fn end_spill(&mut self) {
         let is_large = |spill: &Hazard| matches!(spill.kind, HazardKind::Spill { total_mm, .. } if total_mm >= MIN_SPILL_MM);
-        if let Some(spill) =
-            self.spill.take().filter(is_large).filter(|_| self.gap.len() < 2 * MAX_DIPS_IN_GAP)
-        {
+        if let Some(spill) = self.spill.take().filter(is_large).filter(|_| self.gap.len() < MAX_HAZARDS) {
             self.gap.push(spill);
         }
     }
@@ -188,12 +186,9 @@ impl IdleWatch {
             self.add_condition(self.conditions.1);
         }
         // Going down to where printing goes on, as for the next object, is no dip.
-        let leads_to_printing = |hazard: &Hazard| {
-            matches!(hazard.kind, HazardKind::Dip { .. })
-                && next_z_mm.is_some_and(|next_mm| hazard.position.z >= next_mm - MIN_DIP_MM)
-        };
+        let is_dip = |dip: &Hazard| next_z_mm.is_none_or(|next_mm| dip.position.z < next_mm - MIN_DIP_MM);
         let is_in_change = std::mem::take(&mut self.is_in_change);
-        let kept = self.gap.drain(..).filter(|hazard| !leads_to_printing(hazard));
+        let kept = self.gap.drain(..).chain(self.dips.drain(..).filter(is_dip));
         self.found.extend(kept.map(|hazard| Hazard { is_in_change, ..hazard }));
         if self.found.len() > 2 * MAX_HAZARDS {
             self.keep_largest();

@@ -210,6 +210,7 @@ fn pauses_and_the_files_own_patterns_break_no_rule() {
     {
         assert_eq!(broken("", &[(MIDDLE, pause)]), [], "{pause}");
     }
+    assert_eq!(broken("", &[(MIDDLE, "M201 X1500 Y1500|M204 S800|M205 X500 Y500|M106 P2 S255")]), []);
     let on_each_layer = (At::EveryLayer, "_ON_LAYER LAYER=1|M98 P\"photo.g\"|M118 layer done");
     assert_eq!(broken("", &[on_each_layer]), []);
     let unknown = [("unknown-macro".to_owned(), Verdict::Review)];

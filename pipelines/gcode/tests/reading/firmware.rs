@@ -138,6 +138,7 @@ fn what_every_firmware_runs_alike_raises_nothing() {
         "G17|G3 Z1 I1 J0 P1",
         "M104.1 T1 P120 Q121 S215",
         "(<layer> 0.9 )|%",
+        ";simage:00ff\rM10086 ;00ff\rM10086 ;00ff",
         "G91|G1 Z1|G90|M83",
         "G10 S215 P0|G10 P1 S200:200",
         &with_checksum("N10 G1 X5 E1"),
