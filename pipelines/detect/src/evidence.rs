@@ -44,7 +44,19 @@ impl Evidence {
         let message = format!("expected {expected}, found {found}{place}");
         let (layer, score) = (layer.map(|layer| layer as u32), round(score, 10_000.0));
         let (rule, offences) = (None, Vec::new());
-        Finding { class, layer, lines, score, message, severity, expected, found, position_mm, rule, offences }
+        Finding {
+            class,
+            layer,
+            lines,
+            score,
+            message,
+            severity,
+            expected,
+            found,
+            position_mm,
+            rule,
+            offences,
+        }
     }
 }
 

@@ -88,7 +88,8 @@ pub fn file_to_save(name_or_file: &Path) -> Result<PathBuf> {
     if is_path(&given) || (name_or_file.is_file() && !is_named) {
         return Ok(name_or_file.to_owned());
     }
-    let folder = folder().context("there is no home folder for profiles; set LAYERGUARD_PRINTERS, or name a file")?;
+    let folder =
+        folder().context("there is no home folder for profiles; set LAYERGUARD_PRINTERS, or name a file")?;
     Ok(folder.join(format!("{given}.toml")))
 }
 
