@@ -98,9 +98,9 @@ impl Setpoints {
         self.values.get(&channel).map(|&(_, line)| line)
     }
 
-    /// Whether a macro may have changed the value since the file last set it.
+    /// Whether a macro may have changed the value since a command that every firmware knows set it.
     fn is_stale(&self, channel: Channel) -> bool {
-        self.line(channel).unwrap_or(0) < self.macro_line
+        self.macro_line > 0 && self.line(channel).unwrap_or(0) <= self.macro_line
     }
 
     /// A repeat leaves `this` shared with the steps before it.

@@ -7,7 +7,9 @@ use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
 
 use glam::{BVec3, DVec3, Vec3Swizzles};
-use layerguard_gcode::{Code, Command, Doubt, Error, Event, Index, Layer, Line, Machine, Move, canonical};
+use layerguard_gcode::{
+    Code, Command, Doubt, Error, Event, Index, Layer, Line, Machine, Move, Settings, canonical,
+};
 use sha2::{Digest, Sha256};
 
 use crate::certainty::Doubts;
@@ -93,6 +95,9 @@ impl<'a> Tracer<'a> {
             }
             _ => {
                 self.run_command(&line, position - machine.position);
+                if self.setpoints.macro_line == line.number {
+                    self.follow(&machine.settings());
+                }
                 self.push_moves(false);
             }
         }
@@ -223,6 +228,20 @@ impl<'a> Tracer<'a> {
         if is_macro {
             Arc::make_mut(&mut self.setpoints).macro_line = self.line;
             self.last_of_group.clear();
+        }
+    }
+
+    /// Takes what one firmware's own command has just set, so that the layers which it affects are named.
+    fn follow(&mut self, settings: &Settings) {
+        let given = [
+            (Channel::Nozzle(settings.tool), settings.nozzle_c, 1.0),
+            (Channel::Bed, settings.bed_c, 1.0),
+            (Channel::Fan(0), Some(settings.fan_percent), 2.55),
+        ];
+        for (channel, setting, scale) in given {
+            if let Some(setting) = setting.filter(|setting| setting.line == self.line) {
+                self.set(channel, (f64::from(setting.value) * scale * 100.0).round() / 100.0);
+            }
         }
     }
 

@@ -186,6 +186,8 @@ fn heaters_fans_and_tools_name_every_layer_that_they_affect() {
     assert_eq!(outline(&approved(), &between("M140 S50", "M140 S60")), in_layers(Kind::BedTemp, 4..=6));
     assert_eq!(outline(&approved(), &between("M106 S250", "M106 S255")), in_layers(Kind::FanSpeed, 4..=6));
     assert_eq!(outline(&approved(), &between("M106 P2 S99", "M107 P2")), in_layers(Kind::FanSpeed, 4..=6));
+    let klipper = between("SET_HEATER_TEMPERATURE HEATER=heater_bed TARGET=50", "M140 S60");
+    assert!(outline(&approved(), &klipper).contains(&(Kind::BedTemp, Some(5))));
     assert!(outline(&approved(), &between("T1", "T0")).contains(&(Kind::Tool, Some(5))));
     assert!(outline(&approved(), &between("M104 T1 S280", "")).contains(&(Kind::NozzleTemp, Some(5))));
 }
