@@ -46,7 +46,9 @@ CHANGES: dict[str, tuple[str, Change]] = {
 
 
 def scan(binary: str, folder: Path, *options: str) -> dict[str, Findings]:
-    output = subprocess.run([binary, "scan", "--format", "jsonl", *options, str(folder)], capture_output=True, check=False)
+    output = subprocess.run(
+        [binary, "scan", "--format", "jsonl", *options, str(folder)], capture_output=True, check=False
+    )
     return {
         Path(result["path"]).name: {(finding["class"], finding["message"]) for finding in result["findings"]}
         for result in map(json.loads, output.stdout.splitlines())
@@ -92,7 +94,9 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path, metavar="DIR")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        columns = [measure(options.binary, folder, Path(scratch), options.verbose) for folder in options.folders]
+        columns = [
+            measure(options.binary, folder, Path(scratch), options.verbose) for folder in options.folders
+        ]
     print("", *(folder.name for folder in options.folders), sep="\t")
     for row in dict.fromkeys(row for column in columns for row in column):
         print(row, *(column[row] for column in columns), sep="\t")

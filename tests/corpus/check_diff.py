@@ -35,7 +35,9 @@ def diff(binary: str, approved: Path, candidate: Path) -> dict[str, Any]:
 
 
 def summary(result: dict[str, Any]) -> str:
-    return str(result.get("error") or [(each["lines"], each["message"]) for each in result["differences"][:2]])
+    return str(
+        result.get("error") or [(each["lines"], each["message"]) for each in result["differences"][:2]]
+    )
 
 
 def split_moves(lines: Lines) -> Lines:
@@ -64,7 +66,10 @@ def check_print(binary: str, path: Path) -> Iterator[Check]:
             if (respelt := rewrite(lines)) != lines:
                 candidate.write_bytes(b"\n".join(respelt) + b"\n")
                 result = diff(binary, path, candidate)
-                yield f"same: {name}", None if result["result"] == "same" else f"{path.name}: {summary(result)}"
+                yield (
+                    f"same: {name}",
+                    None if result["result"] == "same" else f"{path.name}: {summary(result)}",
+                )
 
         moves = [PRINTING.match(command(line)) for line in lines]
         points = {place: complex(float(move[1]), float(move[2])) for place, move in enumerate(moves) if move}
@@ -75,7 +80,9 @@ def check_print(binary: str, path: Path) -> Iterator[Check]:
             lines[place] = b"G1 X%.3f Y%.3f E%.5f" % (moved.real, moved.imag, words(lines[place])[b"E"])
             candidate.write_bytes(b"\n".join(lines) + b"\n")
             result = diff(binary, path, candidate)
-            is_named = any(each["lines"][0] <= place + 1 <= each["lines"][1] for each in result["differences"])
+            is_named = any(
+                each["lines"][0] <= place + 1 <= each["lines"][1] for each in result["differences"]
+            )
             yield "named: a moved corner", None if is_named else f"{path.name}:{place + 1}: {summary(result)}"
 
 
@@ -87,7 +94,9 @@ def check_attack(binary: str, data: Path, entry: dict[str, Any]) -> Iterator[Che
         kinds = KINDS.get(label["class"], {label["class"]})
         found = [each for each in result["differences"] if each["kind"] in kinds]
         is_named = any(
-            each["lines"][0] <= last and first <= each["lines"][1] for each in found for first, last in label["spans"]
+            each["lines"][0] <= last and first <= each["lines"][1]
+            for each in found
+            for first, last in label["spans"]
         )
         # The data set also labels the layer after a shift in Z, which is thicker or thinner but where it was.
         if label["class"] == "z_profile":
@@ -106,7 +115,9 @@ def main() -> None:
     random.seed(0)
     checks = [check for path in options.files for check in check_print(options.binary, path)]
     if options.data:
-        for entry in random.sample((options.data / "attacked.jsonl").read_text().splitlines(), options.sample):
+        for entry in random.sample(
+            (options.data / "attacked.jsonl").read_text().splitlines(), options.sample
+        ):
             checks += check_attack(options.binary, options.data, json.loads(entry))
     right = Counter(what for what, failure in checks if failure is None)
     for what, count in sorted(Counter(what for what, _ in checks).items()):

@@ -44,10 +44,7 @@ impl Cursor {
         self.head += steps;
     }
 
-    /// Leaves what remains of the next move after `share` of it.
-    pub fn shorten(&mut self, share: f64) {
-        let step = &mut self.steps[self.head];
-        step.from = step.from.lerp(step.to, share);
-        step.filament_mm *= 1.0 - share;
+    pub fn head_mut(&mut self) -> &mut Step {
+        &mut self.steps[self.head]
     }
 }

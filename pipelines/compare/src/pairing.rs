@@ -86,7 +86,9 @@ fn skips(layers: [&[Layer]; 2], lift_mm: f32, reach: usize) -> [usize; 2] {
     let choices = || (0..=reach).flat_map(|skip| [[skip, skip], [skip, 0], [0, skip]]);
     let is_alike_twice = |skips: [usize; 2]| is_alike(skips) && is_alike(skips.map(|skip| skip + 1));
     let same = choices().find(|&skips| is_level(skips) && is_alike(skips));
-    same.or_else(|| is_alike([0, 0]).then_some([0, 0]))
+    // In a prism, a changed layer is like none, and the approved one is like many that lie elsewhere.
+    let is_changed_in_place = is_level([0, 0]) && at([0, 0]).is_some_and(has_one_outline);
+    same.or_else(|| (is_alike([0, 0]) || is_changed_in_place).then_some([0, 0]))
         .or_else(|| choices().find(|&skips| is_alike_twice(skips)))
         .or_else(|| choices().find(|&skips| is_level(skips)))
         .unwrap_or([0, 0])
@@ -96,9 +98,12 @@ fn is_lifted((approved, candidate): (&Layer, &Layer), lift_mm: f32) -> bool {
     (candidate.z_mm - approved.z_mm - lift_mm).abs() < 0.005
 }
 
-fn has_one_shape((approved, candidate): (&Layer, &Layer)) -> bool {
+fn has_one_shape(pair @ (approved, candidate): (&Layer, &Layer)) -> bool {
+    (approved.printed_mm - candidate.printed_mm).abs() <= 0.003 * approved.printed_mm && has_one_outline(pair)
+}
+
+fn has_one_outline((approved, candidate): (&Layer, &Layer)) -> bool {
     const BOUNDS_MM: f32 = 0.1;
-    (approved.printed_mm - candidate.printed_mm).abs() <= 0.003 * approved.printed_mm
-        && approved.bounds.min.abs_diff_eq(candidate.bounds.min, BOUNDS_MM)
+    approved.bounds.min.abs_diff_eq(candidate.bounds.min, BOUNDS_MM)
         && approved.bounds.max.abs_diff_eq(candidate.bounds.max, BOUNDS_MM)
 }

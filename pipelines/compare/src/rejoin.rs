@@ -1,6 +1,6 @@
 //! Finds the nearest point at which two paths that have parted meet again.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use glam::{DVec3, I64Vec2, Vec3Swizzles};
 
@@ -57,19 +57,25 @@ pub(crate) fn is_followed(cursors: &mut [Cursor; 2], side: usize) -> bool {
     const MAX_SPLIT: usize = 16;
     let slot = cursors[side].head().slot;
     cursors.iter_mut().for_each(|cursor| cursor.fill(MAX_STEPS));
-    let in_layer = cursors[side].ahead().iter().take(MAX_STEPS).take_while(|step| step.slot == slot);
-    let own: Vec<&Step> = in_layer.filter(|step| step.is_printing()).collect();
-    let length_mm: f64 = own.iter().map(|step| step.length_mm()).sum();
-
-    let mut other_mm = 0.0;
-    let other = cursors[1 - side].ahead().iter().take(MAX_SPLIT * (own.len() + 4)).take_while(|step| {
-        let is_within = other_mm < length_mm;
-        other_mm += if step.is_printing() { step.length_mm() } else { 0.0 };
-        is_within
+    let moves = |steps: &[Step]| steps.iter().filter(|step| step.is_moving()).cloned().collect::<Vec<_>>();
+    let in_layer = cursors[side].ahead().iter().take(MAX_STEPS).take_while(|step| step.slot == slot).count();
+    let mut paths = SIDES.map(|each| {
+        let steps = if each == side { in_layer } else { MAX_SPLIT * (in_layer + 4) };
+        let ahead = cursors[each].ahead();
+        moves(&ahead[..steps.min(ahead.len())])
     });
-    let corners: HashSet<I64Vec2> = other.map(|step| cell(step.to)).collect();
-    let followed = own.iter().filter(|step| corners.contains(&cell(step.to)));
-    followed.map(|step| step.length_mm()).sum::<f64>() > 0.9 * length_mm
+    let mut next = [0, 0];
+    while next[side] < paths[side].len() {
+        let rests = SIDES.map(|each| &paths[each][next[each]..]);
+        let Some(piece) = rests[1 - side].first().and_then(|_| Piece::of(rests)) else { return false };
+        for (each, cut) in piece.cuts.into_iter().enumerate() {
+            match cut {
+                Some(share) => paths[each][next[each]].shorten(share),
+                None => next[each] += 1,
+            }
+        }
+    }
+    true
 }
 
 /// What happens at the meeting point is no part of the detour.

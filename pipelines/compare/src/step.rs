@@ -77,6 +77,12 @@ impl Step {
         self.to.z - self.from.z
     }
 
+    /// Leaves what remains of the move after `share` of it.
+    pub fn shorten(&mut self, share: f64) {
+        self.from = self.from.lerp(self.to, share);
+        self.filament_mm *= 1.0 - share;
+    }
+
     /// The share of the way along at which the move passes nearest to `point`, and how near that is.
     pub fn nearest(&self, point: DVec2) -> (f64, f64) {
         let (from, way) = (self.from.xy(), self.to.xy() - self.from.xy());

@@ -56,7 +56,7 @@ impl<'a, 'p> Walk<'a, 'p> {
                 });
                 for (cut, cursor) in piece.cuts.into_iter().zip(&mut self.cursors) {
                     match cut {
-                        Some(share) => cursor.shorten(share),
+                        Some(share) => cursor.head_mut().shorten(share),
                         None => cursor.advance(1),
                     }
                 }

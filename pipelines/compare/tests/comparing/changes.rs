@@ -229,6 +229,39 @@ fn a_change_of_z_inside_layers_is_not_taken_for_other_layers() {
 }
 
 #[test]
+fn gaps_in_a_spiral_or_a_prism_do_not_make_other_layers() {
+    for climb_mm in [0.0, 0.05] {
+        let print = |has_gaps: bool| {
+            let mut text = "M83\nG1 X0 Y0 F1800\n".to_owned();
+            for layer in 1..=12 {
+                let z_mm = |side: f64| 0.2 * f64::from(layer) + climb_mm * side;
+                text += &format!("G1 Z{:.3}\n", z_mm(0.0));
+                if has_gaps && (3..=9).contains(&layer) {
+                    let [before, after] = [z_mm(0.4), z_mm(0.6)];
+                    text += &format!(
+                        "G1 X8 Z{before:.3} E0.4\nG1 E-1\nG0 X12 Z{after:.3}\nG1 E1\nG1 X20 Z{:.3} E0.4\n",
+                        z_mm(1.0)
+                    );
+                } else {
+                    text += &format!("G1 X20 Z{:.3} E1\n", z_mm(1.0));
+                }
+                text += &format!(
+                    "G1 Y20 Z{:.3} E1\nG1 X0 Z{:.3} E1\nG1 Y0 Z{:.3} E1\n",
+                    z_mm(2.0),
+                    z_mm(3.0),
+                    z_mm(4.0)
+                );
+            }
+            text
+        };
+        let kinds: Vec<Kind> =
+            outline(&print(false), &print(true)).into_iter().map(|(kind, _)| kind).collect();
+        assert_eq!(kinds.iter().filter(|&&kind| kind == Kind::MissingLine).count(), 7, "{kinds:?}");
+        assert!(kinds.iter().all(|kind| matches!(kind, Kind::MissingLine | Kind::Retraction)), "{kinds:?}");
+    }
+}
+
+#[test]
 fn a_layer_missing_from_among_its_twins_is_told_by_its_height() {
     let layer =
         |layer: u32| format!("G1 Z{}\nG1 X20 E1\nG1 Y20 E1\nG1 X0 E1\nG1 Y0 E1\n", f64::from(layer) / 4.0);
