@@ -1,6 +1,6 @@
 """Reads the labelled feature tables that `layerguard-models tables` wrote."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 Array = Any
+KEYS = ["file", "is_real", "is_untouched", "fold", "is_validation"]
 
 
 @dataclass
@@ -22,6 +23,17 @@ class Table:
     file: Array
     is_real: Array
     is_untouched: Array
+    fold: Array
+    """The cross-validation fold of a real file's source; -1 for a sliced file."""
+    is_validation: Array
+    """A sliced design that no model learns from."""
+
+    def where(self, keep: Array) -> "Table":
+        columns = {name: getattr(self, name)[keep] for name in ["features", "labels", *KEYS]}
+        return replace(self, **columns)
+
+    def for_training(self, without_fold: int | None = None) -> "Table":
+        return self.where(~self.is_validation & (self.fold != without_fold))
 
 
 def read_table(path: Path) -> Table:
@@ -38,14 +50,12 @@ def read_table(path: Path) -> Table:
             start += len(batch)
         return values
 
-    keys = parquet.read(columns=["file", "is_real", "is_untouched"])
+    keys = parquet.read(columns=KEYS)
     return Table(
         feature_version=int(schema.metadata[b"layerguard.feature_version"]),
         feature_names=feature_names,
         class_names=[name.removeprefix("label_") for name in label_names],
         features=matrix(feature_names, np.float32),
         labels=matrix(label_names, np.int8),
-        file=keys["file"].to_numpy(),
-        is_real=keys["is_real"].to_numpy(),
-        is_untouched=keys["is_untouched"].to_numpy(),
+        **{name: keys[name].to_numpy() for name in KEYS},
     )
