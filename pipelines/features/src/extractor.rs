@@ -1,31 +1,21 @@
-//! Replays a shard, and describes each section while the two on either side of it are at hand.
+//! Replays a shard, and shows each section while the two on either side of it are at hand.
 
 use std::ops::RangeInclusive;
 
 use layerguard_gcode::{Error, Event, Index, Shard, Snapshot};
 
-use crate::Norms;
-use crate::raster::Raster;
-use crate::run_features::{RunRow, Scene};
+use crate::sheet::Sheet;
 use crate::toolpath::Segment;
+use crate::{Norms, Scene};
 
 /// Infill often repeats only every second layer.
 const CONTEXT_SECTIONS: usize = 2;
 const RING: usize = 2 * CONTEXT_SECTIONS + 1;
 
-/// The runs of one section, in printing order.
-#[derive(Clone, Debug, PartialEq)]
-pub struct SectionRuns {
-    /// Its place in the index's sections.
-    pub section: usize,
-    pub layer: usize,
-    pub rows: Vec<RunRow>,
-}
-
 /// Scratch space for one thread, worth keeping between shards. Results do not depend on its past use.
 #[derive(Default)]
 pub struct RunExtractor {
-    ring: [Raster; RING],
+    ring: [Sheet; RING],
 }
 
 impl RunExtractor {
@@ -42,11 +32,11 @@ impl RunExtractor {
         index: &Index,
         norms: &Norms,
         shard: &Shard,
-        mut visit: impl FnMut(SectionRuns),
+        mut visit: impl FnMut(&Scene),
     ) -> Result<(), Error> {
         let sections = &index.sections;
         let (first, last) = with_context(index, shard).into_inner();
-        let mut describe = |ring: &[Raster; RING], section: usize| {
+        let mut show = |ring: &[Sheet; RING], section: usize| {
             if shard.sections.contains(&section) {
                 let near = |offset| {
                     section
@@ -54,30 +44,25 @@ impl RunExtractor {
                         .filter(|&near| near <= last)
                         .map(|near| &ring[near % RING])
                 };
-                let layer = sections[section].layer;
-                let scene = Scene {
-                    index,
-                    norms,
-                    layer,
-                    own: &ring[section % RING],
-                    others: [-2, -1, 1, 2].map(near),
-                };
-                visit(SectionRuns { section, layer, rows: scene.describe() });
+                let (layer, own) = (sections[section].layer, &ring[section % RING]);
+                visit(&Scene { index, norms, section, layer, own, others: [-2, -1, 1, 2].map(near) });
             }
         };
+        let thickness_mm = |section: usize| norms.thicknesses_mm[sections[section].layer];
 
         let ring = &mut self.ring;
         let mut loading = first;
-        ring[loading % RING].clear();
+        ring[loading % RING].raster.clear();
         index.replay(snapshot, Self::lines_read(index, shard), |machine, line| {
             if line.number > *sections[loading].lines.end() {
+                ring[loading % RING].finish(thickness_mm(loading));
                 if let Some(surrounded) = loading.checked_sub(CONTEXT_SECTIONS) {
-                    describe(ring, surrounded);
+                    show(ring, surrounded);
                 }
                 loading += 1;
-                ring[loading % RING].clear();
+                ring[loading % RING].raster.clear();
             }
-            let raster = &mut ring[loading % RING];
+            let raster = &mut ring[loading % RING].raster;
             machine.run_line(line.text, &mut |event| {
                 if let Event::Move(step) = event
                     && let Some(segment) = Segment::of(&step, line.number)
@@ -86,7 +71,8 @@ impl RunExtractor {
                 }
             });
         })?;
-        (last.saturating_sub(CONTEXT_SECTIONS)..=last).for_each(|section| describe(ring, section));
+        ring[loading % RING].finish(thickness_mm(loading));
+        (last.saturating_sub(CONTEXT_SECTIONS)..=last).for_each(|section| show(ring, section));
         Ok(())
     }
 }

@@ -16,25 +16,33 @@
 //! # Ok::<(), layerguard_gcode::Error>(())
 //! ```
 
+mod closeup;
 mod commands;
 mod extractor;
+mod habits;
 mod norms;
 mod raster;
 mod row;
 mod run_features;
 mod runs;
+mod scene;
+mod sheet;
 mod states;
 mod surroundings;
+mod suspects;
 mod table;
 mod toolpath;
 mod windows;
 
-pub use extractor::{RunExtractor, SectionRuns};
+pub use extractor::RunExtractor;
+pub use habits::HabitCounts;
 pub use norms::Norms;
 pub use run_features::{RunFeatures, RunRow};
+pub use scene::Scene;
 pub use states::{StateRow, all_state_rows, state_feature_names, state_rows};
-pub use table::{Table, runs_batch, states_batch};
+pub use suspects::{SectionSuspects, Suspect, suspect_feature_names, suspect_rows};
+pub use table::{Table, runs_batch, states_batch, suspects_batch};
 pub use windows::{Window, windows};
 
 /// Changes whenever a feature's meaning, order or scale does. A model pack names the one it was trained on.
-pub const FEATURE_VERSION: u32 = 1;
+pub const FEATURE_VERSION: u32 = 2;

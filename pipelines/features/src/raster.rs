@@ -102,9 +102,32 @@ impl Raster {
         }
     }
 
+    /// Visits the lines that pass within about `reach_mm` of `point`, some of them more than once, with their places.
+    pub fn around(&self, point: Vec2, reach_mm: f32, mut visit: impl FnMut(usize, &Segment)) {
+        let cells = (reach_mm * CELLS_PER_MM).ceil() as i32;
+        for row in -cells..=cells {
+            let middle = point + Vec2::Y * (row as f32 / CELLS_PER_MM);
+            self.walk(middle, Vec2::X / (PROBE_STEP_MM * CELLS_PER_MM), cells, &mut visit);
+        }
+    }
+
+    /// Visits the lines that a probe at right angles to `direction` meets within `reach_mm` of `point`.
+    pub fn across(&self, point: Vec2, direction: Vec2, reach_mm: f32, mut visit: impl FnMut(&Segment)) {
+        self.walk(point, direction.perp(), (reach_mm / PROBE_STEP_MM) as i32, |_, other| visit(other));
+    }
+
     /// Looks to both sides of `point`, which lies on the segment at `own`.
     pub fn cross_section(&self, own: usize, point: Vec2) -> CrossSection {
-        let direction = self.segments[own].direction;
+        self.look_across(own, point, self.segments[own].direction)
+    }
+
+    /// The nearest parallel line on each side of any point.
+    pub fn sides(&self, point: Vec2, direction: Vec2) -> [Option<Neighbour>; 2] {
+        self.look_across(usize::MAX, point, direction).sides
+    }
+
+    #[inline]
+    fn look_across(&self, own: usize, point: Vec2, direction: Vec2) -> CrossSection {
         let mut found = CrossSection { is_on_track: false, is_crossed: false, sides: [None; 2] };
         self.walk(point, direction.perp(), 6, |place, other| {
             let offset = other.offset_from(point);

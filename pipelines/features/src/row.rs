@@ -60,3 +60,56 @@ pub(crate) fn mode(votes: impl IntoIterator<Item = (f32, f32)>, tolerance: f32) 
     }
     best
 }
+
+/// Reorders `values`.
+pub(crate) fn median(values: &mut [f32]) -> Option<f32> {
+    (!values.is_empty()).then(|| *values.select_nth_unstable_by(values.len() / 2, f32::total_cmp).1)
+}
+
+/// Stretched, because the differences that matter start at a tenth.
+#[inline]
+pub(crate) fn flow_contrast(flow: f32, other: f32) -> f32 {
+    (2.0 * contrast(flow, other)).clamp(-2.5, 2.5)
+}
+
+/// Stretched near zero, where "rare" differs from "never".
+#[inline]
+pub(crate) fn share_feature(share: f32) -> f32 {
+    share.clamp(0.0, 1.0).sqrt()
+}
+
+#[inline]
+pub(crate) fn log_length(length_mm: f32) -> f32 {
+    (length_mm + 0.05).ln() / 3.0
+}
+
+#[inline]
+pub(crate) fn log_count(count: usize) -> f32 {
+    (count as f32).ln_1p() / 3.0
+}
+
+/// The mean of the values added, or zero.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Mean {
+    total: f32,
+    pub count: f32,
+}
+
+impl Mean {
+    pub fn add(&mut self, value: f32) {
+        self.total += value;
+        self.count += 1.0;
+    }
+
+    pub fn value(self) -> f32 {
+        self.total / self.count.max(1.0)
+    }
+}
+
+impl FromIterator<f32> for Mean {
+    fn from_iter<I: IntoIterator<Item = f32>>(values: I) -> Self {
+        values
+            .into_iter()
+            .fold(Self::default(), |mean, value| Self { total: mean.total + value, count: mean.count + 1.0 })
+    }
+}

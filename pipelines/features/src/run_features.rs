@@ -3,13 +3,16 @@
 //! Every feature is a ratio or a distance of executed motion, scaled to about ±1. None depends on
 //! how the file is spelled, on where the part sits, or on the filament's diameter.
 
-use layerguard_gcode::{Index, Layer};
+use std::ops::Range;
 
-use crate::Norms;
+use glam::Vec2;
+use layerguard_gcode::Layer;
+
 use crate::norms::width;
-use crate::raster::Raster;
-use crate::row::{closeness, contrast, features, flag};
-use crate::runs::{Run, runs};
+use crate::row::{closeness, contrast, features, flag, flow_contrast, log_length, share_feature};
+use crate::runs::Run;
+use crate::scene::Scene;
+use crate::sheet::Flank;
 use crate::toolpath::{Directions, Segment};
 
 features! {
@@ -37,6 +40,13 @@ features! {
         speed_vs_after,
         /// The runs before and after have one flow, as if this one were cut out of a single line.
         flanks_match,
+        /// How nearly the printing before the run, the printing after it, and both together come back to their start.
+        loop_before,
+        loop_after,
+        loop_across,
+        /// The run would close the printing before it, or start a loop that the printing after it closes.
+        ends_loop,
+        starts_loop,
         flow_vs_before,
         flow_vs_after,
         flow_vs_layer,
@@ -55,7 +65,7 @@ features! {
         width_share_in_file,
         width_layers_in_file,
         flow_factor_vs_file,
-has_own_flow_factor,
+        has_own_flow_factor,
         direction_share,
         /// Shares of the run's length, in its own layer.
         on_track,
@@ -103,57 +113,69 @@ pub struct RunRow {
     pub features: RunFeatures,
 }
 
-/// One section, with those around it.
-pub(crate) struct Scene<'a> {
-    pub index: &'a Index,
-    pub norms: &'a Norms,
-    pub layer: usize,
-    pub own: &'a Raster,
-    /// Two below, one below, one above and two above.
-    pub others: [Option<&'a Raster>; 4],
-}
-
 impl Scene<'_> {
+    /// The section's runs, in printing order.
     pub fn describe(&self) -> Vec<RunRow> {
-        let runs = runs(&self.own.segments);
-        let directions = Directions::of(&self.own.segments);
+        let runs = &self.own.runs;
+        let directions = Directions::of(self.own.segments());
         let layer_features = self.layer_features();
-        let (mut before, mut next_printing) = (None, 0);
-        let rows = runs.iter().enumerate().map(|(place, run)| {
-            while next_printing <= place || runs.get(next_printing).is_some_and(|next| !next.is_printing()) {
-                next_printing += 1;
+        let stretches = self.own.stretches();
+        let mut rows = Vec::with_capacity(runs.len());
+        for (number, stretch) in stretches.iter().enumerate() {
+            let around = [number.checked_sub(1), Some(number + 1)].map(|other| stretches.get(other?));
+            // A travel's legs share their flanks, and seeking them for each leg would take quadratic time.
+            let outer_flanks = [self.flanks(stretch.start)[0], self.flanks(stretch.end - 1)[1]];
+            for place in stretch.clone() {
+                let run = &runs[place];
+                let flanks = if run.is_printing() { self.flanks(place) } else { outer_flanks };
+                let mut features = layer_features;
+                self.describe_path(run, flanks, &mut features);
+                self.describe_loops(
+                    run,
+                    if run.is_printing() { [Some(stretch); 2] } else { around },
+                    &mut features,
+                );
+                let middle = self.describe_surroundings(run, &directions, &mut features);
+                let flank_runs = flanks.map(|flank| Some(flank?.run));
+                let mut expected_flow = 0.0;
+                if run.is_printing() {
+                    self.describe_flow(run, flank_runs, &mut features);
+                    expected_flow = self.expected_flow(run, flank_runs, &features);
+                } else {
+                    let in_section = around.map(|stretch| stretch.is_some());
+                    self.describe_absence(
+                        run,
+                        [0, 1].map(|side| flank_runs[side].filter(|_| in_section[side])),
+                        &mut features,
+                    );
+                }
+                let [first, last] = self.own.ends(run);
+                rows.push(RunRow {
+                    lines: [first.line, last.line],
+                    position_mm: middle.extend(first.z_mm.min(self.summary().z_mm)).into(),
+                    length_mm: run.length_mm,
+                    flow: run.flow(),
+                    expected_flow,
+                    features,
+                });
             }
-            let flanks = [before, runs.get(next_printing)];
-            let mut features = layer_features;
-            self.describe_path(run, flanks, &mut features);
-            let middle = self.describe_surroundings(run, &directions, &mut features);
-            let mut expected_flow = 0.0;
-            if run.is_printing() {
-                self.describe_flow(run, flanks, &mut features);
-                expected_flow = self.expected_flow(run, flanks, &features);
-                before = Some(run);
-            } else {
-                self.describe_absence(run, flanks, &mut features);
-            }
-            let [first, last] = self.ends(run);
-            RunRow {
-                lines: [first.line, last.line],
-                position_mm: middle.extend(first.z_mm.min(self.summary().z_mm)).into(),
-                length_mm: run.length_mm,
-                flow: run.flow(),
-                expected_flow,
-                features,
-            }
-        });
-        rows.collect()
+        }
+        rows
     }
 
-    fn summary(&self) -> &Layer {
-        &self.index.layers[self.layer]
-    }
-
-    pub fn ends(&self, run: &Run) -> [&Segment; 2] {
-        [&self.own.segments[run.segments.start], &self.own.segments[run.segments.end - 1]]
+    fn describe_loops(&self, run: &Run, printing: [Option<&Range<usize>>; 2], features: &mut RunFeatures) {
+        let [first, last] = self.own.ends(run);
+        let meet = |a: Vec2, b: Vec2| closeness(a.distance(b), 0.4);
+        let [before, after] = printing.map(|runs| Some(self.own.extent(runs?)));
+        if let Some([start, end]) = before {
+            (features.loop_before, features.ends_loop) = (meet(start, end), meet(start, last.end()));
+        }
+        if let Some([start, end]) = after {
+            (features.loop_after, features.starts_loop) = (meet(start, end), meet(first.from, end));
+        }
+        if let (Some([start, _]), Some([_, end])) = (before, after) {
+            features.loop_across = meet(start, end);
+        }
     }
 
     fn layer_features(&self) -> RunFeatures {
@@ -172,9 +194,10 @@ impl Scene<'_> {
         }
     }
 
-    fn describe_path(&self, run: &Run, [before, after]: [Option<&Run>; 2], features: &mut RunFeatures) {
-        let segments = &self.own.segments;
-        let [first, last] = self.ends(run);
+    fn describe_path(&self, run: &Run, [before, after]: [Option<Flank>; 2], features: &mut RunFeatures) {
+        let segments = self.own.segments();
+        let [earlier, later] = self.continuations();
+        let [first, last] = self.own.ends(run);
         features.is_printing = flag(run.is_printing());
         features.log_length = log_length(run.length_mm);
         features.log_moves = (run.segments.len() as f32).ln() / 4.0;
@@ -191,11 +214,11 @@ impl Scene<'_> {
             })
         };
         (features.joins_before, features.entry_cosine, features.entry_collinear) =
-            joint(segments[..run.segments.start].last(), first);
+            joint(segments[..run.segments.start].last().or_else(|| earlier?.segments().last()), first);
         (features.joins_after, features.exit_cosine, features.exit_collinear) =
-            joint(segments.get(run.segments.end), last);
+            joint(segments.get(run.segments.end).or_else(|| later?.segments().first()), last);
 
-        let flank = |flank: &Run, near: &Segment, own: &Segment| {
+        let flank = |Flank { run: flank, near }: Flank, own: &Segment| {
             (
                 near.direction.dot(own.direction),
                 log_length(flank.length_mm),
@@ -204,14 +227,14 @@ impl Scene<'_> {
         };
         if let Some(before) = before {
             (features.cosine_to_before, features.log_length_before, features.speed_vs_before) =
-                flank(before, self.ends(before)[1], first);
+                flank(before, first);
         }
         if let Some(after) = after {
             (features.cosine_to_after, features.log_length_after, features.speed_vs_after) =
-                flank(after, self.ends(after)[0], last);
+                flank(after, last);
         }
         if let (Some(before), Some(after)) = (before, after) {
-            features.flanks_match = closeness(contrast(before.flow(), after.flow()), 0.01);
+            features.flanks_match = closeness(contrast(before.run.flow(), after.run.flow()), 0.01);
         }
     }
 
@@ -240,12 +263,13 @@ impl Scene<'_> {
             as_features(self.norms.widths.near(width));
         (features.flow_share_in_file, features.flow_layers_in_file) =
             as_features(self.norms.flows.near(flow));
-        features.flow_factor_vs_file = flow_contrast(self.ends(run)[0].flow_factor, self.norms.flow_factor);
+        features.flow_factor_vs_file =
+            flow_contrast(self.own.ends(run)[0].flow_factor, self.norms.flow_factor);
         features.has_own_flow_factor = flag(features.flow_factor_vs_file.abs() > 0.06);
     }
 
     fn expected_flow(&self, run: &Run, flanks: [Option<&Run>; 2], features: &RunFeatures) -> f32 {
-        let factor = self.ends(run)[0].flow_factor / self.norms.flow_factor;
+        let factor = self.own.ends(run)[0].flow_factor / self.norms.flow_factor;
         match flanks {
             _ if (factor - 1.0).abs() > 0.02 => run.flow() / factor,
             [Some(before), _] if features.flanks_match > 0.5 || features.joins_before > 0.0 => before.flow(),
@@ -253,21 +277,4 @@ impl Scene<'_> {
             _ => self.norms.width * self.norms.thicknesses_mm[self.layer].max(0.01),
         }
     }
-}
-
-/// Stretched, because the differences that matter start at a tenth.
-#[inline]
-pub(crate) fn flow_contrast(flow: f32, other: f32) -> f32 {
-    (2.0 * contrast(flow, other)).clamp(-2.5, 2.5)
-}
-
-/// Stretched near zero, where "rare" differs from "never".
-#[inline]
-pub(crate) fn share_feature(share: f32) -> f32 {
-    share.clamp(0.0, 1.0).sqrt()
-}
-
-#[inline]
-fn log_length(length_mm: f32) -> f32 {
-    (length_mm + 0.05).ln() / 3.0
 }

@@ -3,10 +3,10 @@
 use glam::Vec2;
 
 use crate::RunFeatures;
-use crate::raster::{CLEARANCE_REACH_MM, SIDE_REACH_MM, Support};
-use crate::row::{closeness, flag};
-use crate::run_features::{Scene, flow_contrast, share_feature};
+use crate::raster::{CLEARANCE_REACH_MM, SIDE_REACH_MM};
+use crate::row::{closeness, flag, flow_contrast, share_feature};
 use crate::runs::Run;
+use crate::scene::Scene;
 use crate::toolpath::Directions;
 
 const MAX_SAMPLES: usize = 4;
@@ -14,7 +14,7 @@ const MM_PER_SAMPLE: f32 = 1.2;
 
 impl Scene<'_> {
     /// Probes the layers at a few points along the run, and returns the middle one.
-    pub fn describe_surroundings(
+    pub(crate) fn describe_surroundings(
         &self,
         run: &Run,
         directions: &Directions,
@@ -27,14 +27,14 @@ impl Scene<'_> {
         let mut tracks = [0.0; 4];
         let mut middle = Vec2::ZERO;
 
-        for (sample, (place, point)) in self.sample_points(run, samples).enumerate() {
-            let direction = self.own.segments[place].direction;
+        for (sample, (place, point)) in self.own.points_on(run, samples).enumerate() {
+            let direction = self.own.segments()[place].direction;
             if sample == samples / 2 {
                 middle = point;
             }
             features.direction_share += weight * share_feature(directions.share(direction));
 
-            let across = self.own.cross_section(place, point);
+            let across = self.own.raster.cross_section(place, point);
             let [left_mm, right_mm] =
                 across.sides.map(|side| side.map_or(SIDE_REACH_MM, |side| side.distance_mm));
             features.on_track += weight * flag(across.is_on_track);
@@ -68,16 +68,17 @@ impl Scene<'_> {
             [features.flow_vs_sides, features.flow_vs_below, features.flow_vs_above] = [sides, below, above]
                 .map(|nearest| nearest.other.map_or(0.0, |other| flow_contrast(flow, other)));
         } else {
-            let [first, last] = self.ends(run);
+            let [first, last] = self.own.ends(run);
             features.start_clearance =
-                self.own.clearance_mm(first.from, first.direction) / CLEARANCE_REACH_MM;
-            features.end_clearance = self.own.clearance_mm(last.end(), last.direction) / CLEARANCE_REACH_MM;
+                self.own.raster.clearance_mm(first.from, first.direction) / CLEARANCE_REACH_MM;
+            features.end_clearance =
+                self.own.raster.clearance_mm(last.end(), last.direction) / CLEARANCE_REACH_MM;
         }
         middle
     }
 
     /// Lines that were deleted, and not just muted, lie off the travel that replaced them.
-    pub fn describe_absence(
+    pub(crate) fn describe_absence(
         &self,
         travel: &Run,
         [before, after]: [Option<&Run>; 2],
@@ -85,20 +86,20 @@ impl Scene<'_> {
     ) {
         const ONWARD_MM: [f32; 2] = [0.6, 1.2];
         const INWARD_MM: f32 = 1.2;
-        let [first, last] = self.ends(travel);
+        let [first, last] = self.own.ends(travel);
         let onward = |from: Vec2, direction: Vec2| {
             ONWARD_MM.iter().map(|&mm| self.absence(from + direction * mm, direction).0).sum::<f32>() / 2.0
         };
         if let Some(after) = after.filter(|after| after.segments.start == travel.segments.end) {
-            features.missing_behind = onward(last.end(), -self.ends(after)[0].direction);
+            features.missing_behind = onward(last.end(), -self.own.ends(after)[0].direction);
         }
         let Some(before) = before.filter(|before| before.segments.end == travel.segments.start) else {
             return;
         };
-        features.missing_ahead = onward(first.from, self.ends(before)[1].direction);
+        features.missing_ahead = onward(first.from, self.own.ends(before)[1].direction);
 
         // A hatch often ends with a short link along its edge, so the longer of the last two moves gives its direction.
-        let last_two = &self.own.segments
+        let last_two = &self.own.segments()
             [before.segments.start.max(before.segments.end.saturating_sub(2))..before.segments.end];
         let Some(hatch) = last_two
             .iter()
@@ -118,34 +119,12 @@ impl Scene<'_> {
     /// Zeros if this layer has material at `point`. Else the share of the other layers that have a line along
     /// `direction` there, and whether there is material both below and above.
     fn absence(&self, point: Vec2, direction: Vec2) -> (f32, f32) {
-        if self.own.support(point, direction).has_material {
+        if self.own.raster.support(point, direction).has_material {
             return (0.0, 0.0);
         }
         let supports = self.supports(point, direction);
         let lines = supports.iter().filter(|support| support.parallel.is_some()).count();
         (lines as f32 / 4.0, flag(supports[1].has_material && supports[2].has_material))
-    }
-
-    fn supports(&self, point: Vec2, direction: Vec2) -> [Support; 4] {
-        self.others.map(|other| other.map(|other| other.support(point, direction)).unwrap_or_default())
-    }
-
-    /// Evenly spaced points on the run, each with the place of its segment.
-    fn sample_points(&self, run: &Run, samples: usize) -> impl Iterator<Item = (usize, Vec2)> {
-        let (mut place, mut passed_mm) = (run.segments.start, 0.0);
-        (0..samples).map(move |sample| {
-            let distance_mm = run.length_mm * (sample as f32 + 0.5) / samples as f32;
-            loop {
-                let segment = &self.own.segments[place];
-                let length_mm =
-                    if segment.is_printing() == run.is_printing() { segment.length_mm } else { 0.0 };
-                if passed_mm + length_mm > distance_mm || place + 1 == run.segments.end {
-                    return (place, segment.at(distance_mm - passed_mm));
-                }
-                passed_mm += length_mm;
-                place += 1;
-            }
-        })
     }
 }
 

@@ -8,8 +8,8 @@ use layerguard_gcode::{Error, Index, Snapshot};
 
 use crate::commands::{CommandFeatures, command_rows};
 use crate::{
-    FEATURE_VERSION, Norms, RunExtractor, RunFeatures, SectionRuns, StateRow, all_state_rows,
-    state_feature_names,
+    FEATURE_VERSION, Norms, RunExtractor, RunFeatures, RunRow, SectionSuspects, StateRow, all_state_rows,
+    state_feature_names, suspect_feature_names, suspect_rows,
 };
 
 const BATCH_BYTES: u64 = 4 << 20;
@@ -34,17 +34,8 @@ impl Table {
     }
 
     pub fn schema(self) -> SchemaRef {
-        let keys =
-            [("layer", DataType::UInt32), ("first_line", DataType::UInt64), ("last_line", DataType::UInt64)];
-        let keys = keys.map(|(name, kind)| Field::new(name, kind, false));
-        let features =
-            self.feature_names().into_iter().map(|name| Field::new(name, DataType::Float32, false));
-        let metadata = [("layerguard.feature_version".to_owned(), FEATURE_VERSION.to_string())];
-        Arc::new(
-            Schema::new(keys.into_iter().chain(features).collect::<Vec<_>>()).with_metadata(metadata.into()),
-        )
+        schema(self.feature_names())
     }
-
     /// The whole table in printing order, a piece of the file at a time.
     pub fn batches<'a>(
         self,
@@ -61,15 +52,20 @@ impl Table {
                     }
                     let rows = command_rows(snapshot, index, section, earlier)?;
                     earlier += rows.len();
-                    Ok(self.batch(rows.iter().map(|row| (layer, [row.line; 2], row.features.values()))))
+                    Ok(batch(
+                        self.schema(),
+                        rows.iter().map(|row| (layer, [row.line; 2], row.features.values())),
+                    ))
                 }))
             }
             Self::Runs => {
                 let mut extractor = RunExtractor::default();
                 Box::new(index.shards(BATCH_BYTES).into_iter().map(move |shard| {
-                    let mut sections = Vec::new();
-                    extractor.extract(snapshot, index, &norms, &shard, |section| sections.push(section))?;
-                    Ok(runs_batch(&sections))
+                    let mut rows = Vec::new();
+                    extractor.extract(snapshot, index, &norms, &shard, |scene| {
+                        rows.extend(scene.describe().into_iter().map(|row| (scene.layer, row)))
+                    })?;
+                    Ok(runs_batch(&rows))
                 }))
             }
             Self::States => {
@@ -77,31 +73,52 @@ impl Table {
             }
         }
     }
-
-    fn batch(self, rows: impl Iterator<Item = (usize, [u64; 2], impl AsRef<[f32]>)>) -> RecordBatch {
-        let schema = self.schema();
-        let (mut layers, mut lines) = (Vec::new(), [Vec::new(), Vec::new()]);
-        let mut features = vec![Vec::new(); schema.fields().len() - 3];
-        for (layer, span, values) in rows {
-            layers.push(layer as u32);
-            lines.iter_mut().zip(span).for_each(|(column, line)| column.push(line));
-            features.iter_mut().zip(values.as_ref()).for_each(|(column, &value)| column.push(value));
-        }
-        let mut columns: Vec<ArrayRef> = vec![Arc::new(UInt32Array::from(layers))];
-        columns.extend(lines.map(|column| Arc::new(UInt64Array::from(column)) as ArrayRef));
-        columns.extend(features.into_iter().map(|column| Arc::new(Float32Array::from(column)) as ArrayRef));
-        RecordBatch::try_new(schema, columns).expect("the columns follow the schema")
-    }
 }
 
-pub fn runs_batch(sections: &[SectionRuns]) -> RecordBatch {
-    let rows = sections.iter().flat_map(|section| section.rows.iter().map(|row| (section.layer, row)));
-    Table::Runs.batch(rows.map(|(layer, row)| (layer, row.lines, row.features.values())))
+fn schema(feature_names: Vec<String>) -> SchemaRef {
+    let keys =
+        [("layer", DataType::UInt32), ("first_line", DataType::UInt64), ("last_line", DataType::UInt64)];
+    let keys = keys.map(|(name, kind)| Field::new(name, kind, false));
+    let features = feature_names.into_iter().map(|name| Field::new(name, DataType::Float32, false));
+    let metadata = [("layerguard.feature_version".to_owned(), FEATURE_VERSION.to_string())];
+    Arc::new(Schema::new(keys.into_iter().chain(features).collect::<Vec<_>>()).with_metadata(metadata.into()))
+}
+
+fn batch(schema: SchemaRef, rows: impl Iterator<Item = (usize, [u64; 2], impl AsRef<[f32]>)>) -> RecordBatch {
+    let (mut layers, mut lines) = (Vec::new(), [Vec::new(), Vec::new()]);
+    let mut features = vec![Vec::new(); schema.fields().len() - 3];
+    for (layer, span, values) in rows {
+        layers.push(layer as u32);
+        lines.iter_mut().zip(span).for_each(|(column, line)| column.push(line));
+        features.iter_mut().zip(values.as_ref()).for_each(|(column, &value)| column.push(value));
+    }
+    let mut columns: Vec<ArrayRef> = vec![Arc::new(UInt32Array::from(layers))];
+    columns.extend(lines.map(|column| Arc::new(UInt64Array::from(column)) as ArrayRef));
+    columns.extend(features.into_iter().map(|column| Arc::new(Float32Array::from(column)) as ArrayRef));
+    RecordBatch::try_new(schema, columns).expect("the columns follow the schema")
+}
+
+/// Each row comes with its layer.
+pub fn runs_batch(rows: &[(usize, RunRow)]) -> RecordBatch {
+    batch(Table::Runs.schema(), rows.iter().map(|(layer, row)| (*layer, row.lines, row.features.values())))
+}
+
+/// `sections` are all of the file's.
+pub fn suspects_batch(index: &Index, sections: &[SectionSuspects]) -> RecordBatch {
+    let keys = sections
+        .iter()
+        .flat_map(|section| section.suspects.iter().map(|suspect| (section.layer, suspect.lines)));
+    let rows =
+        keys.zip(suspect_rows(index, sections)).map(|((layer, lines), features)| (layer, lines, features));
+    batch(schema(suspect_feature_names()), rows)
 }
 
 pub fn states_batch(index: &Index, rows: &[StateRow]) -> RecordBatch {
-    Table::States.batch(rows.iter().map(|row| {
-        let lines = &index.layers[row.layer].states[row.state].lines;
-        (row.layer, [*lines.start(), *lines.end()], &row.features)
-    }))
+    batch(
+        Table::States.schema(),
+        rows.iter().map(|row| {
+            let lines = &index.layers[row.layer].states[row.state].lines;
+            (row.layer, [*lines.start(), *lines.end()], &row.features)
+        }),
+    )
 }

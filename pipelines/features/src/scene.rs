@@ -1,0 +1,52 @@
+//! One section of a layer, with the two sections on either side of it.
+
+use glam::Vec2;
+use layerguard_gcode::{Index, Layer};
+
+use crate::Norms;
+use crate::habits::HabitCounts;
+use crate::raster::Support;
+use crate::sheet::{Flank, Sheet};
+
+pub struct Scene<'a> {
+    pub(crate) index: &'a Index,
+    pub(crate) norms: &'a Norms,
+    /// Its place in the index's sections.
+    pub section: usize,
+    pub layer: usize,
+    pub(crate) own: &'a Sheet,
+    /// Two below, one below, one above and two above.
+    pub(crate) others: [Option<&'a Sheet>; 4],
+}
+
+impl<'a> Scene<'a> {
+    pub fn habits(&self) -> HabitCounts {
+        self.own.habits.counts
+    }
+
+    pub(crate) fn summary(&self) -> &Layer {
+        &self.index.layers[self.layer]
+    }
+
+    pub(crate) fn is_spiral(&self) -> bool {
+        self.summary().sloped_mm > 0.5 * self.summary().printed_mm
+    }
+
+    /// The sections before and after, where one line runs on through all three.
+    pub(crate) fn continuations(&self) -> [Option<&'a Sheet>; 2] {
+        [self.others[1], self.others[2]].map(|other| other.filter(|_| self.is_spiral()))
+    }
+
+    /// The nearest printing before and after the run at `place`.
+    pub(crate) fn flanks(&self, place: usize) -> [Option<Flank<'a>>; 2] {
+        let [earlier, later] = self.continuations();
+        [
+            self.own.flank_before(place).or_else(|| earlier?.flank_before(earlier?.runs.len())),
+            self.own.flank_from(place + 1).or_else(|| later?.flank_from(0)),
+        ]
+    }
+
+    pub(crate) fn supports(&self, point: Vec2, direction: Vec2) -> [Support; 4] {
+        self.others.map(|other| other.map(|other| other.raster.support(point, direction)).unwrap_or_default())
+    }
+}

@@ -1,0 +1,84 @@
+//! One section's toolpath, with all that is worked out once and then asked for by its neighbours too.
+
+use std::ops::Range;
+
+use glam::Vec2;
+
+use crate::habits::Habits;
+use crate::raster::Raster;
+use crate::runs::{Run, runs};
+use crate::toolpath::Segment;
+
+#[derive(Default)]
+pub(crate) struct Sheet {
+    pub raster: Raster,
+    pub runs: Vec<Run>,
+    pub habits: Habits,
+    pub thickness_mm: f32,
+}
+
+/// The printing run that comes before or after another run.
+#[derive(Clone, Copy)]
+pub(crate) struct Flank<'a> {
+    pub run: &'a Run,
+    /// Its move that is nearest to the other run.
+    pub near: &'a Segment,
+}
+
+impl Sheet {
+    /// Call when the section's last move is in the raster.
+    pub fn finish(&mut self, thickness_mm: f32) {
+        self.runs = runs(self.segments());
+        self.thickness_mm = thickness_mm.max(0.01);
+        self.habits = Habits::of(self);
+    }
+
+    pub fn segments(&self) -> &[Segment] {
+        &self.raster.segments
+    }
+
+    pub fn ends(&self, run: &Run) -> [&Segment; 2] {
+        [&self.segments()[run.segments.start], &self.segments()[run.segments.end - 1]]
+    }
+
+    /// Where the first of `runs` starts and the last ends.
+    pub fn extent(&self, runs: &Range<usize>) -> [Vec2; 2] {
+        [self.ends(&self.runs[runs.start])[0].from, self.ends(&self.runs[runs.end - 1])[1].end()]
+    }
+
+    /// The runs, grouped so that printing and travelling take turns.
+    pub fn stretches(&self) -> Vec<Range<usize>> {
+        let lengths = self.runs.chunk_by(|a, b| a.is_printing() == b.is_printing()).map(<[Run]>::len);
+        lengths.scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end)).collect()
+    }
+
+    /// The last printing run before the run at `place`.
+    pub fn flank_before(&self, place: usize) -> Option<Flank<'_>> {
+        let run = self.runs[..place].iter().rfind(|run| run.is_printing())?;
+        Some(Flank { run, near: self.ends(run)[1] })
+    }
+
+    /// The first printing run from the run at `place` on.
+    pub fn flank_from(&self, place: usize) -> Option<Flank<'_>> {
+        let run = self.runs[place..].iter().find(|run| run.is_printing())?;
+        Some(Flank { run, near: self.ends(run)[0] })
+    }
+
+    /// Evenly spaced points on the run, each with the place of its segment.
+    pub fn points_on(&self, run: &Run, count: usize) -> impl Iterator<Item = (usize, Vec2)> {
+        let (mut place, mut passed_mm) = (run.segments.start, 0.0);
+        (0..count).map(move |sample| {
+            let distance_mm = run.length_mm * (sample as f32 + 0.5) / count as f32;
+            loop {
+                let segment = &self.segments()[place];
+                let length_mm =
+                    if segment.is_printing() == run.is_printing() { segment.length_mm } else { 0.0 };
+                if passed_mm + length_mm > distance_mm || place + 1 == run.segments.end {
+                    return (place, segment.at(distance_mm - passed_mm));
+                }
+                passed_mm += length_mm;
+                place += 1;
+            }
+        })
+    }
+}
