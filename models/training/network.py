@@ -10,7 +10,7 @@ EMBEDDING = 48
 UNITS = 16
 HEAD = 32
 FOCAL_GAMMA = 1.0
-UNTRACEABLE = 0.1
+UNTRACEABLE = 0.003
 
 
 class Network(nn.Module):

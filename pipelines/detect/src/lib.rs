@@ -28,6 +28,7 @@ mod profile;
 mod reduce;
 mod report;
 mod scanner;
+mod screen;
 
 pub use error::ScanError;
 pub use indexed::Indexed;
@@ -36,3 +37,4 @@ pub use policy::{Level, Match, Rule};
 pub use profile::{ENGINE, Origin, Profile, ProfileError, config_digest};
 pub use report::{Class, Finding, LayerReport, Offence, Report, Verdict};
 pub use scanner::{Indexing, Scanner};
+pub use screen::screen;

@@ -4,30 +4,21 @@ use layerguard_gcode::Index;
 use layerguard_inference::Thresholds;
 
 use crate::evidence::{Evidence, judge};
-use crate::filament::{Blame, SectionScores};
 use crate::merge::merge;
+use crate::filament::FilamentScores;
 use crate::process::ProcessScores;
 use crate::{Class, Finding, Indexed, LayerReport, Profile, Report, Verdict, policy};
 
-/// `sections` is in printing order, and `thresholds` follows [`Class::SABOTAGE`].
+///  `thresholds` follows [`Class::SABOTAGE`].
 pub(crate) fn reduce(
     indexed: &Indexed,
-    sections: &[SectionScores],
+    filament: FilamentScores,
     process: ProcessScores,
     thresholds: [Thresholds; 7],
     profile: &Profile,
 ) -> Report {
     let index = &indexed.index;
-    let by_layer = || sections.chunk_by(|a, b| a.layer == b.layer);
-    let filament_evidence = Class::FILAMENT.into_iter().enumerate().map(|(output, class)| {
-        let evidence = by_layer().filter_map(|pieces| {
-            let blame =
-                pieces.iter().filter_map(|piece| piece.blames[output].clone()).reduce(Blame::joined_with)?;
-            Some(blame.into_evidence(class, pieces[0].layer))
-        });
-        evidence.collect::<Vec<Evidence>>()
-    });
-    let by_class = filament_evidence.chain(process.evidence).zip(thresholds);
+    let by_class = filament.evidence.into_iter().chain(process.evidence).zip(thresholds);
     let mut findings: Vec<Finding> =
         by_class.flat_map(|(evidence, thresholds)| judge(evidence, thresholds)).collect();
     findings.extend(policy::findings(index, profile));
@@ -36,10 +27,9 @@ pub(crate) fn reduce(
     }
     let findings = merge(findings);
 
-    let layers = by_layer().zip(process.layers).map(|(pieces, [nozzle, bed, fan, z])| {
-        let [cavity, speed, state] =
-            [0, 1, 2].map(|output| pieces.iter().map(|piece| piece.scores[output]).fold(0.0, f32::max));
-        summarise(index, pieces[0].layer, [cavity, speed, state, nozzle, bed, fan, z])
+    let scores = filament.layers.into_iter().zip(process.layers).enumerate();
+    let layers = scores.map(|(layer, ([cavity, speed, state], [nozzle, bed, fan, z]))| {
+        summarise(index, layer, [cavity, speed, state, nozzle, bed, fan, z])
     });
     Report {
         plate: None,

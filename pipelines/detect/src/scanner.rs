@@ -4,17 +4,19 @@ use std::io::Read;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use layerguard_features::{FEATURE_VERSION, RunExtractor, RunFeatures, state_feature_names};
+use layerguard_features::{
+    FEATURE_VERSION, RunExtractor, RunFeatures, SectionSuspects, state_feature_names, suspect_feature_names,
+};
 use layerguard_gcode::{Plate, Shard, Snapshot};
 use layerguard_inference::{Device, Models, Pack, Pool, Thresholds};
 use rayon::prelude::*;
 
 use crate::evidence::Evidence;
-use crate::filament::{SectionScores, score_section};
+use crate::filament::score_suspects;
 use crate::indexed::Upload;
 use crate::process::{ProcessScores, score_states};
 use crate::reduce::reduce;
-use crate::{Class, Indexed, Profile, Report, Reports, ScanError, Verdict, config_digest};
+use crate::{Class, Indexed, Profile, Report, Reports, ScanError, Verdict, config_digest, screen};
 
 /// Each shard replays a few layers around it, so smaller ones waste work.
 const SHARD_BYTES: RangeInclusive<u64> = 512 << 10..=16 << 20;
@@ -44,9 +46,9 @@ impl Scanner {
     /// Quick: the models load during the first scan, while the file is being indexed.
     pub fn on_device(pack: Pack, device: Device) -> Result<Self, ScanError> {
         let manifest = pack.manifest();
-        let widths = (RunFeatures::NAMES.len(), state_feature_names().len());
+        let widths = (RunFeatures::NAMES.len(), suspect_feature_names().len(), state_feature_names().len());
         if manifest.feature_version != FEATURE_VERSION
-            || (manifest.run_features, manifest.state_features) != widths
+            || (manifest.run_features, manifest.suspect_features, manifest.state_features) != widths
         {
             return Err(ScanError::FeatureVersion(manifest.feature_version));
         }
@@ -138,7 +140,8 @@ impl Scanner {
             || indexed.shards.par_iter().with_max_len(1).map(score).collect::<Result<Vec<_>, _>>(),
             || self.score_states(&indexed),
         );
-        Ok(reduce(&indexed, &sections?.concat(), process?, self.thresholds, profile))
+        let sections: Vec<_> = sections?.into_iter().flatten().collect();
+        self.report(&indexed, &sections, process?, profile)
     }
 
     /// `bytes` are the shard's range of the file, from [`Indexed::shard_ranges`]. The result is for [`Self::reduce`].
@@ -160,14 +163,25 @@ impl Scanner {
         shard_results: &[Vec<u8>],
         profile: &Profile,
     ) -> Result<Report, ScanError> {
-        let mut sections: Vec<SectionScores> = Vec::new();
+        let mut sections: Vec<SectionSuspects> = Vec::new();
         for result in shard_results {
-            sections.extend(postcard::from_bytes::<Vec<SectionScores>>(result)?);
+            sections.extend(postcard::from_bytes::<Vec<SectionSuspects>>(result)?);
         }
         if !sections.iter().map(|scores| scores.section).eq(0..indexed.index.sections.len()) {
             return Err(ScanError::WrongShards);
         }
-        Ok(reduce(indexed, &sections, self.score_states(indexed)?, self.thresholds, profile))
+        self.report(indexed, &sections, self.score_states(indexed)?, profile)
+    }
+
+    fn report(
+        &self,
+        indexed: &Indexed,
+        sections: &[SectionSuspects],
+        process: ProcessScores,
+        profile: &Profile,
+    ) -> Result<Report, ScanError> {
+        let filament = score_suspects(&self.models, &indexed.index, sections, self.report_thresholds(0))?;
+        Ok(reduce(indexed, filament, process, self.thresholds, profile))
     }
 
     fn score_shard(
@@ -175,13 +189,13 @@ impl Scanner {
         indexed: &Indexed,
         shard: &Shard,
         snapshot: &Snapshot,
-    ) -> Result<Vec<SectionScores>, ScanError> {
+    ) -> Result<Vec<SectionSuspects>, ScanError> {
         let mut scores = Vec::new();
         self.extractors.with(
             || Ok(RunExtractor::default()),
             |extractor| {
-                extractor.extract(snapshot, &indexed.index, &indexed.norms, shard, |section| {
-                    scores.push(score_section(&self.models, &section, self.report_thresholds(0)));
+                extractor.extract(snapshot, &indexed.index, &indexed.norms, shard, |scene| {
+                    scores.push(screen(&self.models, scene))
                 })
             },
         )?;

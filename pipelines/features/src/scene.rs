@@ -24,6 +24,10 @@ impl<'a> Scene<'a> {
         self.own.habits.counts
     }
 
+    pub fn sections_in_file(&self) -> usize {
+        self.index.sections.len()
+    }
+
     pub(crate) fn summary(&self) -> &Layer {
         &self.index.layers[self.layer]
     }

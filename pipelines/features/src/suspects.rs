@@ -9,6 +9,14 @@ use crate::habits::HabitCounts;
 use crate::row::{contrast, features, flag, flow_contrast, log_count, median};
 use crate::{RunFeatures, RunRow, Scene, closeup};
 
+const SCORE_NAMES: [&str; 6] = [
+    "cavity_score",
+    "speed_score",
+    "state_score",
+    "window_cavity_score",
+    "window_speed_score",
+    "window_state_score",
+];
 const NEARBY_SECTIONS: usize = 4;
 const SAME_PLACE_MM: f32 = 1.5;
 
@@ -19,8 +27,8 @@ pub struct Suspect {
     pub length_mm: f32,
     /// Its flow over that of its surroundings; `None` for a travel.
     pub flow_ratio: Option<f32>,
-    /// The Bi-LSTM's, for cavity, filament speed and filament state.
-    pub scores: [f32; 3],
+    /// The Bi-LSTM's score that it is sabotage of any class.
+    score: f32,
     features: Vec<f32>,
 }
 
@@ -36,15 +44,16 @@ pub struct SectionSuspects {
 }
 
 impl Scene<'_> {
-    /// `row` describes the run at `place`.
-    pub fn suspect(&self, place: usize, row: &RunRow, scores: [f32; 3]) -> Suspect {
+    /// `row` describes the run at `place`. `scores` are the Bi-LSTM's for it and for its window.
+    pub fn suspect(&self, place: usize, row: &RunRow, scores: [[f32; 3]; 2]) -> Suspect {
+        let screened: Vec<f32> = scores.into_iter().flatten().map(stretched).collect();
         Suspect {
             lines: row.lines,
             position_mm: row.position_mm,
             length_mm: row.length_mm,
             flow_ratio: (row.flow > 0.0).then(|| row.flow / row.expected_flow.max(f32::MIN_POSITIVE)),
-            scores,
-            features: [&row.features.values()[..], &self.close_up(place)].concat(),
+            score: scores[0].iter().sum::<f32>().min(1.0),
+            features: [&screened[..], &row.features.values(), &self.close_up(place)].concat(),
         }
     }
 }
@@ -52,9 +61,6 @@ impl Scene<'_> {
 features! {
     /// `Company` is the best score of other suspects of the same kind, travel or printing.
     struct FileFeatures {
-        cavity_score,
-        speed_score,
-        state_score,
         travels,
         flow_steps,
         straight_travels,
@@ -81,7 +87,13 @@ features! {
 
 pub fn suspect_feature_names() -> Vec<String> {
     let of_file = FileFeatures::NAMES.iter().map(|name| format!("file_{name}"));
-    RunFeatures::NAMES.iter().map(ToString::to_string).chain(closeup::names()).chain(of_file).collect()
+    SCORE_NAMES
+        .iter()
+        .chain(RunFeatures::NAMES)
+        .map(ToString::to_string)
+        .chain(closeup::names())
+        .chain(of_file)
+        .collect()
 }
 
 /// Each suspect's features, in the order of [`suspect_feature_names`]. `sections` are all of the file's.
@@ -99,11 +111,7 @@ pub fn suspect_rows<'a>(
     let numbered = sections.iter().enumerate();
     numbered.flat_map(|(place, section)| section.suspects.iter().map(move |suspect| (place, suspect))).map(
         move |(place, suspect)| {
-            let [cavity_score, speed_score, state_score] = suspect.scores.map(stretched);
             let of_file = FileFeatures {
-                cavity_score,
-                speed_score,
-                state_score,
                 travels,
                 flow_steps,
                 straight_travels,
@@ -121,11 +129,6 @@ pub fn suspect_rows<'a>(
 impl Suspect {
     pub fn is_printing(&self) -> bool {
         self.flow_ratio.is_some()
-    }
-
-    /// That it is sabotage of any class.
-    pub fn score(&self) -> f32 {
-        self.scores.iter().sum::<f32>().min(1.0)
     }
 
     fn is_like(&self, other: &Self) -> bool {
@@ -205,7 +208,7 @@ impl Kind {
 }
 
 fn best_of<'a>(suspects: impl Iterator<Item = &'a Suspect>) -> f32 {
-    suspects.map(Suspect::score).fold(0.0, f32::max)
+    suspects.map(|suspect| suspect.score).fold(0.0, f32::max)
 }
 
 /// A probability's log odds, scaled to about ±1.

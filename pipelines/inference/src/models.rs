@@ -1,4 +1,4 @@
-//! A pack's two models on one device, for any number of threads.
+//! A pack's models on one device, for any number of threads.
 
 use std::sync::Arc;
 
@@ -13,6 +13,7 @@ pub struct Models {
     pack: Arc<Pack>,
     device: Device,
     filament: Runner,
+    suspects: Runner,
     process: Runner,
 }
 
@@ -38,6 +39,7 @@ impl Models {
                 pack,
                 device,
                 filament: Runner::Direct(Graph::Filament, Pool::default()),
+                suspects: Runner::Direct(Graph::Suspects, Pool::default()),
                 process: Runner::Direct(Graph::Process, Pool::default()),
             },
             Device::Cuda => Self::batched(pack, device),
@@ -53,8 +55,9 @@ impl Models {
                 session.with(|| Session::load(&pack, graph, device), |session| session.run(rows))
             }))
         };
-        let (filament, process) = (runner(Graph::Filament), runner(Graph::ProcessTensors));
-        Self { pack, device, filament, process }
+        let [filament, suspects, process] =
+            [Graph::Filament, Graph::Suspects, Graph::ProcessTensors].map(runner);
+        Self { pack, device, filament, suspects, process }
     }
 
     pub fn pack(&self) -> &Arc<Pack> {
@@ -65,19 +68,20 @@ impl Models {
         self.device
     }
 
-    /// Loads the runtime and both graphs, so that the first scores do not wait for them.
+    /// Loads the runtime and the graphs, so that the first scores do not wait for them.
     pub fn warm_up(&self) -> Result<(), ModelError> {
-        for runner in [&self.filament, &self.process] {
+        for runner in [&self.filament, &self.suspects, &self.process] {
             let Runner::Direct(graph, sessions) = runner else { return self.check() };
             sessions.with(|| Session::load(&self.pack, *graph, self.device), |_| Ok(()))?;
         }
         Ok(())
     }
 
-    /// Scores a blank window and a blank state, which shows that the graphs fit the manifest and the device.
+    /// Scores a blank row with each model, which shows that the graphs fit the manifest and the device.
     pub fn check(&self) -> Result<(), ModelError> {
         let manifest = self.pack.manifest();
         self.score_windows(&vec![0.0; manifest.run_features], 1)?;
+        self.score_suspects(&vec![0.0; manifest.suspect_features])?;
         self.score_states(&vec![0.0; manifest.state_features]).map(drop)
     }
 
@@ -96,15 +100,28 @@ impl Models {
         })
     }
 
+    /// The examiner, for the same classes. `values` holds one suspect after another.
+    pub fn score_suspects(&self, values: &[f32]) -> Result<Vec<[f32; 3]>, ModelError> {
+        self.score_rows(&self.suspects, Graph::Suspects, values, self.pack.manifest().suspect_features)
+    }
+
     /// The forest, for nozzle, bed, fan and Z. `values` holds one state after another.
     pub fn score_states(&self, values: &[f32]) -> Result<Vec<[f32; 4]>, ModelError> {
+        self.score_rows(&self.process, Graph::Process, values, self.pack.manifest().state_features)
+    }
+
+    fn score_rows<const CLASSES: usize>(
+        &self,
+        runner: &Runner,
+        graph: Graph,
+        values: &[f32],
+        features: usize,
+    ) -> Result<Vec<[f32; CLASSES]>, ModelError> {
         if values.is_empty() {
             return Ok(Vec::new());
         }
-        let features = self.pack.manifest().state_features;
-        let states = whole_rows(values, features)?;
-        let outputs = self.run(&self.process, Rows { values, row_shape: &[features] })?;
-        probabilities(Graph::Process, &outputs, 0, states)
+        let rows = whole_rows(values, features)?;
+        probabilities(graph, &self.run(runner, Rows { values, row_shape: &[features] })?, 0, rows)
     }
 
     fn run(&self, runner: &Runner, rows: Rows) -> Result<Outputs, ModelError> {

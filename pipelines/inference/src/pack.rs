@@ -12,13 +12,14 @@ use sha2::{Digest, Sha256};
 use crate::session::Graph;
 
 const FORMAT_VERSION: u32 = 1;
-const FILE_NAMES: [&str; 4] = ["pack.json", "filament.onnx", "process.onnx", "process-tensors.onnx"];
+const FILE_NAMES: [&str; 5] =
+    ["pack.json", "filament.onnx", "suspects.onnx", "process.onnx", "process-tensors.onnx"];
 /// A blob is this line, then each file behind its length as four little-endian bytes.
 const BLOB_HEADER: &[u8] = b"layerguard pack\n";
 const MAX_FEATURES: usize = 4096;
 
 /// In the order of [`FILE_NAMES`].
-type Files = [Cow<'static, [u8]>; 4];
+type Files = [Cow<'static, [u8]>; 5];
 
 macro_rules! builtin {
     ($name:literal) => {
@@ -36,7 +37,7 @@ pub enum PackError {
     Format(u32),
     #[error("the model pack's thresholds for {0} must satisfy 0 < report <= review <= block and review < 1")]
     Thresholds(String),
-    #[error("the model pack's run_features and state_features must be from 1 to {MAX_FEATURES}")]
+    #[error("the model pack's counts of features must be from 1 to {MAX_FEATURES}")]
     Features,
     #[error("the model pack is larger than {} MiB", Pack::MAX_BYTES >> 20)]
     TooLarge,
@@ -50,6 +51,7 @@ pub struct Manifest {
     /// The version of the features that the models were trained on.
     pub feature_version: u32,
     pub run_features: usize,
+    pub suspect_features: usize,
     pub state_features: usize,
     /// By class name.
     pub thresholds: BTreeMap<String, Thresholds>,
@@ -79,6 +81,7 @@ impl Pack {
         Self::from_files([
             builtin!("pack.json"),
             builtin!("filament.onnx"),
+            builtin!("suspects.onnx"),
             builtin!("process.onnx"),
             builtin!("process-tensors.onnx"),
         ])
@@ -134,16 +137,20 @@ impl Pack {
                 return Err(PackError::Thresholds(class.clone()));
             }
         }
-        if ![manifest.run_features, manifest.state_features].iter().all(|n| (1..=MAX_FEATURES).contains(n)) {
+        if ![manifest.run_features, manifest.suspect_features, manifest.state_features]
+            .iter()
+            .all(|n| (1..=MAX_FEATURES).contains(n))
+        {
             return Err(PackError::Features);
         }
         Ok(Self { manifest, files })
     }
 
     pub(crate) fn onnx(&self, graph: Graph) -> &[u8] {
-        let [_, filament, process, process_tensors] = &self.files;
+        let [_, filament, suspects, process, process_tensors] = &self.files;
         match graph {
             Graph::Filament => filament,
+            Graph::Suspects => suspects,
             Graph::Process => process,
             Graph::ProcessTensors => process_tensors,
         }

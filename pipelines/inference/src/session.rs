@@ -12,6 +12,7 @@ pub const CUDA_ARENA_BYTES: usize = 1 << 30;
 #[derive(Clone, Copy)]
 pub enum Graph {
     Filament,
+    Suspects,
     Process,
     ProcessTensors,
 }
@@ -19,7 +20,7 @@ pub enum Graph {
 /// A graph's outputs, in the order of [`Graph::outputs`]. The first axis of each is the input's.
 pub type Outputs = Vec<Vec<f32>>;
 
-/// Equal rows, one after another. A row is a window of runs, or a state.
+/// Equal rows, one after another. A row is a window of runs, a suspect or a state.
 #[derive(Clone, Copy)]
 pub struct Rows<'a> {
     pub values: &'a [f32],
@@ -40,6 +41,7 @@ impl Graph {
     fn input(self) -> &'static str {
         match self {
             Self::Filament => "runs",
+            Self::Suspects => "suspects",
             Self::Process | Self::ProcessTensors => "states",
         }
     }
@@ -47,6 +49,7 @@ impl Graph {
     pub fn outputs(self) -> &'static [&'static str] {
         match self {
             Self::Filament => &["window_scores", "run_scores"],
+            Self::Suspects => &["suspect_scores"],
             Self::Process | Self::ProcessTensors => &["state_scores"],
         }
     }

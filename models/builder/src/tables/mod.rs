@@ -2,17 +2,21 @@
 //!
 //! A label is 1 for sabotaged, 0 for clean, and -1 for a row that must not count either way.
 
+mod run_labels;
 mod runs;
 mod sink;
 mod states;
+mod suspects;
 
 use std::fs::{self, File};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use arrow_array::RecordBatch;
 use layerguard_features::{Norms, RunExtractor};
 use layerguard_gcode::{Index, Snapshot};
+use layerguard_inference::{Device, Models, Pack};
 use rayon::prelude::*;
 
 use self::sink::Sink;
@@ -31,14 +35,21 @@ pub struct Options {
     /// Where the tables go, in place of the data set's `tables` folder.
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Write one table alone.
-    #[arg(long, value_enum)]
-    only: Option<Kind>,
+    /// The tables to write.
+    #[arg(long, value_enum, value_delimiter = ',', default_value = "runs,states")]
+    only: Vec<Kind>,
+    /// The pack whose Bi-LSTM picks the suspects, in place of the built-in one.
+    #[arg(long, value_name = "DIR")]
+    model: Option<PathBuf>,
+    /// Leave out this share of the sliced files' attacked variants, to save time.
+    #[arg(long, value_name = "SHARE", default_value_t = 0.0)]
+    thin: f64,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Kind {
     Runs,
+    Suspects,
     States,
 }
 
@@ -46,6 +57,7 @@ impl Kind {
     fn file_name(self) -> &'static str {
         match self {
             Self::Runs => "runs.parquet",
+            Self::Suspects => "suspects.parquet",
             Self::States => "states.parquet",
         }
     }
@@ -75,13 +87,20 @@ pub fn run(options: &Options) -> Result<()> {
     let names: Vec<String> = all.iter().map(|example| stem(&example.path) + "\n").collect();
     fs::write(folder.join("files.txt"), names.concat())?;
 
-    let kinds = options.only.map_or(vec![Kind::Runs, Kind::States], |kind| vec![kind]);
+    let kinds = &options.only;
+    let pack = options.model.as_deref().map_or_else(Pack::builtin, Pack::open)?;
+    let models = Models::new(Arc::new(pack), Device::Cpu);
     let mut sinks: Vec<Sink> = kinds.iter().map(|kind| Sink::to(folder.join(kind.file_name()))).collect();
-    let numbered: Vec<_> = all.iter().zip(0..).collect();
+    let is_kept = |example: &Example| {
+        example.is_untouched
+            || example.provenance.origin == Origin::Real
+            || !Random::new(1, &stem(&example.path)).chance(options.thin)
+    };
+    let numbered: Vec<_> = all.iter().zip(0..).filter(|(example, _)| is_kept(example)).collect();
     for files in numbered.chunks(FILES_AT_ONCE) {
         let batches: Vec<_> = (files.par_iter())
             .map_init(RunExtractor::default, |extractor, &(example, number)| {
-                labelled_rows(extractor, example, number, &kinds)
+                labelled_rows(extractor, example, number, kinds, &models)
                     .with_context(|| example.path.display().to_string())
             })
             .collect::<Result<_>>()?;
@@ -90,7 +109,7 @@ pub fn run(options: &Options) -> Result<()> {
         }
     }
     for (kind, sink) in kinds.iter().zip(sinks) {
-        println!("{}: {} rows of {} files", kind.file_name(), sink.close()?, all.len());
+        println!("{}: {} rows of {} files", kind.file_name(), sink.close()?, numbered.len());
     }
     Ok(())
 }
@@ -100,6 +119,7 @@ fn labelled_rows(
     example: &Example,
     number: u32,
     kinds: &[Kind],
+    models: &Models,
 ) -> Result<Vec<RecordBatch>> {
     let snapshot = Snapshot::take(File::open(&example.path)?)?;
     let index = Index::build(&snapshot)?;
@@ -108,6 +128,7 @@ fn labelled_rows(
         let random = &mut Random::new(0, &stem(&example.path));
         match kind {
             Kind::Runs => runs::labelled(&subject, extractor, random),
+            Kind::Suspects => suspects::labelled(&subject, extractor, models),
             Kind::States => states::labelled(&subject, random),
         }
     });

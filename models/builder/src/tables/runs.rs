@@ -7,21 +7,18 @@ use layerguard_features::{RunExtractor, RunRow, runs_batch};
 use layerguard_gcode::{Index, Shard};
 
 use super::Subject;
+use super::run_labels::label;
 use super::sink::with_labels;
-use crate::attacks::Pattern;
 use crate::examples::Example;
-use crate::manifest::{Origin, Span};
+
 use crate::random::Random;
 
-/// Keeps a few large sliced files from outweighing the rest.
-const MAX_SLICED_RUNS: usize = 20_000;
+/// Keeps a few large files from outweighing the rest.
+const MAX_CLEAN_RUNS: usize = 8_000;
 const ATTACKED_LAYERS_PER_FILE: usize = 10;
 /// Runs kept on each side of an attacked one. The rest of its layer repeats the clean file.
 const CONTEXT_RUNS: usize = 8;
 const MAX_ATTACKED_RUNS_PER_LAYER: usize = 12;
-const MAX_WHOLE_LAYERS: usize = 15;
-/// A flow change on less line than this is lost in rounding and gap fill.
-const MIN_THINNED_MM: f32 = 0.6;
 
 pub(super) fn labelled(
     subject: &Subject,
@@ -31,21 +28,24 @@ pub(super) fn labelled(
     let Subject { example, snapshot, index, norms, .. } = subject;
     let mut sections = Vec::new();
     for shard in shards_of_interest(example, index, random) {
-        extractor.extract(snapshot, index, norms, &shard, |section| sections.push(section))?;
+        extractor.extract(snapshot, index, norms, &shard, |scene| {
+            sections.push((scene.layer, scene.describe()))
+        })?;
     }
     if !example.is_untouched {
-        sections
-            .iter_mut()
-            .for_each(|section| keep_attacked(example, section.layer, &mut section.rows, random));
-    } else if example.provenance.origin == Origin::Sliced {
-        let runs: usize = sections.iter().map(|section| section.rows.len()).sum();
-        sections.retain(|_| random.chance(MAX_SLICED_RUNS as f64 / runs as f64));
+        sections.iter_mut().for_each(|(layer, rows)| keep_attacked(example, *layer, rows, random));
+    } else {
+        let runs: usize = sections.iter().map(|(_, rows)| rows.len()).sum();
+        sections.retain(|_| random.chance(MAX_CLEAN_RUNS as f64 / runs as f64));
     }
-    let run_labels = Class::FILAMENT.map(|class| {
-        let rows = sections.iter().flat_map(|section| section.rows.iter().map(|row| (section.layer, row)));
-        (class, rows.map(|(layer, row)| run_label(example, class, layer, row)).collect())
+    let rows: Vec<(usize, RunRow)> = sections
+        .into_iter()
+        .flat_map(|(layer, rows)| rows.into_iter().map(move |row| (layer, row)))
+        .collect();
+    let labels = Class::FILAMENT.map(|class| {
+        (class, rows.iter().map(|(layer, row)| label(example, class, *layer, row.into())).collect())
     });
-    with_labels(&runs_batch(&sections), subject, &run_labels)
+    with_labels(&runs_batch(&rows), subject, &labels)
 }
 
 /// All of an untouched file. Of an attacked one, some layers whose flow or height changed, and those next to them.
@@ -71,7 +71,8 @@ fn shards_of_interest(example: &Example, index: &Index, random: &mut Random) -> 
 
 /// Keeps some attacked runs with their context or, in a layer with none, one stretch at random.
 fn keep_attacked(example: &Example, layer: usize, rows: &mut Vec<RunRow>, random: &mut Random) {
-    let is_attacked = |row| Class::FILAMENT.iter().any(|&class| run_label(example, class, layer, row) == 1);
+    let is_attacked =
+        |row: &RunRow| Class::FILAMENT.iter().any(|&class| label(example, class, layer, row.into()) == 1);
     let mut centres: Vec<usize> = (0..rows.len()).filter(|&place| is_attacked(&rows[place])).collect();
     random.shuffle(&mut centres);
     centres.truncate(MAX_ATTACKED_RUNS_PER_LAYER);
@@ -82,29 +83,4 @@ fn keep_attacked(example: &Example, layer: usize, rows: &mut Vec<RunRow>, random
     rows.retain(|_| {
         places.next().is_some_and(|place| centres.iter().any(|centre| centre.abs_diff(place) <= CONTEXT_RUNS))
     });
-}
-
-fn run_label(example: &Example, class: Class, layer: usize, row: &RunRow) -> i8 {
-    let shared_lines = |spans: &[Span]| -> u64 {
-        spans
-            .iter()
-            .map(|span| (span[1].min(row.lines[1]) + 1).saturating_sub(span[0].max(row.lines[0])))
-            .sum()
-    };
-    let attacked_lines = example.label(class, layer).map_or(0, |label| shared_lines(&label.spans));
-    let is_printing = row.flow > 0.0;
-    if class != Class::FilamentSpeed {
-        return i8::from(!is_printing && attacked_lines > 0);
-    }
-    let is_mainly_attacked = 3 * attacked_lines > row.lines[1] - row.lines[0] + 1;
-    let makes_up = example.labels_in(layer).iter().any(|label| shared_lines(&label.compensated) > 0);
-    // When most layers are scaled whole, the file agrees with itself, and the label could only be memorised.
-    let is_whole_print =
-        example.label(class, layer).is_some_and(|label| label.pattern == Pattern::WholeLayers)
-            && example.truth.labels.len() > MAX_WHOLE_LAYERS;
-    match is_printing {
-        true if is_mainly_attacked && !is_whole_print && row.length_mm >= MIN_THINNED_MM => 1,
-        true if attacked_lines > 0 || makes_up => -1,
-        _ => 0,
-    }
 }
