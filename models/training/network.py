@@ -1,8 +1,6 @@
-"""The Bi-LSTM with attention, its loss, and its ONNX export."""
+"""The Bi-LSTM with attention, and its loss."""
 
-import io
 
-import onnx
 import torch
 from torch import Tensor, nn
 
@@ -35,21 +33,16 @@ class Network(nn.Module):
         return (attention * run_logits).sum(dim=1), run_logits
 
 
-class Ensemble(nn.Module):
-    """The mean of networks trained apart. Each has its own rare false alarms, and the mean has few."""
+class Probabilities(nn.Module):
+    """The network as the scanner runs it."""
 
-    def __init__(self, networks: list[Network]) -> None:
+    def __init__(self, network: Network) -> None:
         super().__init__()
-        self.networks = nn.ModuleList(networks)
+        self.network = network
 
     def forward(self, runs: Tensor) -> tuple[Tensor, Tensor]:
-        """Returns the probabilities of each window and of each run."""
-        window_logits, run_logits = zip(*(network(runs) for network in self.networks), strict=True)
-        return mean_probability(window_logits), mean_probability(run_logits)
-
-
-def mean_probability(logits: tuple[Tensor, ...]) -> Tensor:
-    return torch.sigmoid(sum(logits[1:], logits[0]) / len(logits))
+        window_logits, run_logits = self.network(runs)
+        return torch.sigmoid(window_logits), torch.sigmoid(run_logits)
 
 
 def focal_loss(logits: Tensor, labels: Tensor) -> Tensor:
@@ -64,22 +57,3 @@ def focal_loss(logits: Tensor, labels: Tensor) -> Tensor:
     return -(doubt**FOCAL_GAMMA * log_right * (labels >= 0)).sum()
 
 
-def to_onnx(model: Ensemble, example: Tensor) -> bytes:
-    buffer = io.BytesIO()
-    torch.onnx.export(
-        model,
-        (example[:1],),
-        buffer,
-        dynamo=False,
-        opset_version=17,
-        input_names=["runs"],
-        output_names=["window_scores", "run_scores"],
-        dynamic_axes={
-            "runs": {0: "windows", 1: "steps"},
-            "window_scores": {0: "windows"},
-            "run_scores": {0: "windows", 1: "steps"},
-        },
-    )
-    graph = onnx.load_from_string(buffer.getvalue())
-    graph.ir_version = 8
-    return bytes(graph.SerializeToString())

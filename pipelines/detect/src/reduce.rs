@@ -3,13 +3,13 @@
 use layerguard_gcode::Index;
 use layerguard_inference::Thresholds;
 
-use crate::evidence::{Evidence, judge};
 use crate::merge::merge;
+use crate::evidence::judge;
 use crate::filament::FilamentScores;
 use crate::process::ProcessScores;
-use crate::{Class, Finding, Indexed, LayerReport, Profile, Report, Verdict, policy};
+use crate::{Finding, Indexed, LayerReport, Profile, Report, Verdict, policy};
 
-///  `thresholds` follows [`Class::SABOTAGE`].
+/// `thresholds` follows [`Class::SABOTAGE`](crate::Class::SABOTAGE).
 pub(crate) fn reduce(
     indexed: &Indexed,
     filament: FilamentScores,

@@ -4,7 +4,7 @@ use layerguard_features::{Scene, SectionSuspects, windows};
 use layerguard_inference::{ModelError, Models};
 
 /// Low, because the examiner never sees what is cleared here.
-const SUSPECT_SCORE: f32 = 0.03;
+const SUSPECT_SCORE: f32 = 0.06;
 const MAX_SUSPECTS_IN_SECTION: usize = 24;
 /// Bounds memory in a file of very many layers. Each section still keeps a few.
 const MAX_SUSPECTS_IN_FILE: usize = 60_000;

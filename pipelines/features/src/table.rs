@@ -8,8 +8,8 @@ use layerguard_gcode::{Error, Index, Snapshot};
 
 use crate::commands::{CommandFeatures, command_rows};
 use crate::{
-    FEATURE_VERSION, Norms, RunExtractor, RunFeatures, RunRow, SectionSuspects, StateRow, all_state_rows,
-    state_feature_names, suspect_feature_names, suspect_rows,
+    FEATURE_VERSION, Norms, RunExtractor, RunFeatures, RunRow, StateRow, Suspect, all_state_rows,
+    state_feature_names, suspect_feature_names,
 };
 
 const BATCH_BYTES: u64 = 4 << 20;
@@ -103,14 +103,12 @@ pub fn runs_batch(rows: &[(usize, RunRow)]) -> RecordBatch {
     batch(Table::Runs.schema(), rows.iter().map(|(layer, row)| (*layer, row.lines, row.features.values())))
 }
 
-/// `sections` are all of the file's.
-pub fn suspects_batch(index: &Index, sections: &[SectionSuspects]) -> RecordBatch {
-    let keys = sections
-        .iter()
-        .flat_map(|section| section.suspects.iter().map(|suspect| (section.layer, suspect.lines)));
-    let rows =
-        keys.zip(suspect_rows(index, sections)).map(|((layer, lines), features)| (layer, lines, features));
-    batch(schema(suspect_feature_names()), rows)
+/// Each suspect comes with its layer and its row of [`suspect_rows`](crate::suspect_rows).
+pub fn suspects_batch(rows: &[(usize, &Suspect, Vec<f32>)]) -> RecordBatch {
+    batch(
+        schema(suspect_feature_names()),
+        rows.iter().map(|(layer, suspect, features)| (*layer, suspect.lines, features)),
+    )
 }
 
 pub fn states_batch(index: &Index, rows: &[StateRow]) -> RecordBatch {

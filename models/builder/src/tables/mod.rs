@@ -128,7 +128,7 @@ fn labelled_rows(
         let random = &mut Random::new(0, &stem(&example.path));
         match kind {
             Kind::Runs => runs::labelled(&subject, extractor, random),
-            Kind::Suspects => suspects::labelled(&subject, extractor, models),
+            Kind::Suspects => suspects::labelled(&subject, extractor, models, random),
             Kind::States => states::labelled(&subject, random),
         }
     });

@@ -1,24 +1,21 @@
-"""Trains the Bi-LSTM on the runs table.
+"""Trains the Bi-LSTM that screens every run.
 
-A file holds tens of thousands of clean runs and one false alarm stops it, so what matters is the
-rare clean run that looks like sabotage. Between rounds, all clean runs are scored, and the next
-round draws many of its examples from the worst of them.
+It must clear nearly all clean runs and no sabotaged one. Between rounds, the clean runs are scored,
+and the next round draws many of its examples from the worst of them.
 """
 
 import numpy as np
 import torch
-from network import Ensemble, Network, focal_loss
+from network import Network, Probabilities, focal_loss
 from tables import Array, Table
 
-MEMBERS = 3
+
 STEPS_PER_ROUND = 1500
 RUNS_PER_BATCH = 4096
 WINDOW_LENGTHS = [2, 4, 8, 8, 12, 12, 12, 16, 16, 16, 24, 32, 64]
 SCORING_WINDOW = 64
 SHARE_SABOTAGED = 0.35
 SHARE_HARD = 0.35
-# Real files are few, and are what the model will meet.
-REAL_WEIGHT = 2.0
 LEARNING_RATE = 6e-3
 WEIGHT_DECAY = 0.05
 NOISE = 0.03
@@ -35,17 +32,7 @@ class Pool:
         return self.rows[np.searchsorted(self.totals, random.random(count) * self.totals[-1])]
 
 
-def train_ensemble(train: Table, validation: Table, rounds: int, seed: int) -> Ensemble:
-    networks = []
-    for member in range(MEMBERS):
-        networks.append(train_network(train, rounds, seed * MEMBERS + member))
-        print(f"with {member + 1} networks: {describe(Ensemble(networks), validation)}", flush=True)
-    ensemble = Ensemble(networks)
-    ensemble.eval()
-    return ensemble
-
-
-def train_network(train: Table, rounds: int, seed: int) -> Network:
+def train_screen(train: Table, rounds: int, seed: int) -> Probabilities:
     torch.manual_seed(seed)
     torch.set_flush_denormal(True)
     # These batches are too small to share between threads.
@@ -56,10 +43,9 @@ def train_network(train: Table, rounds: int, seed: int) -> Network:
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, LEARNING_RATE, total_steps=rounds * STEPS_PER_ROUND, pct_start=0.1
     )
-    weight = np.where(train.is_real, REAL_WEIGHT, 1.0).astype(np.float32)
-    sabotaged = Pool(sum(per_file_weights(train, column == 1) for column in train.labels.T) * weight)
+    sabotaged = Pool(sum(per_file_weights(train, column == 1) for column in train.labels.T))
     is_clean = (train.labels == 0).all(axis=1)
-    anything = hard = Pool(weight * is_clean)
+    anything = hard = Pool(is_clean.astype(np.float32))
 
     for number in range(1, rounds + 1):
         for _ in range(STEPS_PER_ROUND):
@@ -68,7 +54,7 @@ def train_network(train: Table, rounds: int, seed: int) -> Network:
             counts = [int(windows * share) for share in (SHARE_SABOTAGED, SHARE_HARD)]
             pools = zip((sabotaged, hard, anything), (*counts, windows - sum(counts)), strict=True)
             centres = np.concatenate([pool.draw(count, random) for pool, count in pools])
-            starts = np.clip(centres - random.integers(length, size=windows), 0, len(weight) - length)
+            starts = np.clip(centres - random.integers(length, size=windows), 0, len(is_clean) - length)
             rows = starts[:, None] + np.arange(length)
 
             labels = torch.from_numpy(train.labels[rows])
@@ -84,9 +70,9 @@ def train_network(train: Table, rounds: int, seed: int) -> Network:
             schedule.step()
 
         if number < rounds:
-            alarm = (score_runs(Ensemble([network]), train) * (train.labels == 0)).max(axis=1) * is_clean
-            hard = Pool(per_file_weights(train, alarm**2 * (alarm > 0.05) + 1e-9 * is_clean) * weight)
-    return network
+            alarm = (score_runs(Probabilities(network), train) * (train.labels == 0)).max(axis=1) * is_clean
+            hard = Pool(per_file_weights(train, alarm**2 * (alarm > 0.05) + 1e-9 * is_clean))
+    return Probabilities(network).eval()
 
 
 def per_file_weights(table: Table, weights: Array) -> Array:
@@ -95,7 +81,7 @@ def per_file_weights(table: Table, weights: Array) -> Array:
     return damped / damped.sum()
 
 
-def score_runs(model: Ensemble, table: Table) -> Array:
+def score_runs(model: Probabilities, table: Table) -> Array:
     """Each run's probabilities; zero for the few at the end that do not fill a window."""
     scores = np.zeros(table.labels.shape, np.float32)
     whole = len(scores) // SCORING_WINDOW * SCORING_WINDOW
@@ -105,16 +91,3 @@ def score_runs(model: Ensemble, table: Table) -> Array:
             runs = torch.from_numpy(table.features[rows]).view(-1, SCORING_WINDOW, len(table.feature_names))
             scores[rows] = model(runs)[1].flatten(0, 1).numpy()
     return scores
-
-
-def describe(model: Ensemble, table: Table) -> str:
-    """Recall of attacked runs at the score that one untouched file in fifty reaches."""
-    scores = score_runs(model, table)
-    parts = []
-    for column, name in enumerate(table.class_names):
-        worst = np.zeros(table.file.max() + 1)
-        np.maximum.at(worst, table.file, scores[:, column])
-        threshold = np.quantile(worst[np.unique(table.file[table.is_untouched])], 0.98)
-        recall = (scores[table.labels[:, column] == 1, column] > threshold).mean()
-        parts.append(f"{name} {recall:.3f} at {threshold:.2f}")
-    return ", ".join(parts)
