@@ -7,6 +7,7 @@ and the next round draws many of its examples from the worst of them.
 import numpy as np
 import torch
 from network import Network, Probabilities, focal_loss
+from sampling import Pool, per_file_weights
 from tables import Array, Table
 
 
@@ -19,17 +20,6 @@ SHARE_HARD = 0.35
 LEARNING_RATE = 6e-3
 WEIGHT_DECAY = 0.05
 NOISE = 0.03
-
-
-class Pool:
-    """Rows to draw from, by weight."""
-
-    def __init__(self, weights: Array) -> None:
-        self.rows = np.flatnonzero(weights)
-        self.totals = np.cumsum(weights[self.rows], dtype=np.float64)
-
-    def draw(self, count: int, random: np.random.Generator) -> Array:
-        return self.rows[np.searchsorted(self.totals, random.random(count) * self.totals[-1])]
 
 
 def train_screen(train: Table, rounds: int, seed: int) -> Probabilities:
@@ -73,12 +63,6 @@ def train_screen(train: Table, rounds: int, seed: int) -> Probabilities:
             alarm = (score_runs(Probabilities(network), train) * (train.labels == 0)).max(axis=1) * is_clean
             hard = Pool(per_file_weights(train, alarm**2 * (alarm > 0.05) + 1e-9 * is_clean))
     return Probabilities(network).eval()
-
-
-def per_file_weights(table: Table, weights: Array) -> Array:
-    """Damps files that hold many of the rows, so that one odd file does not fill a pool. Sums to 1."""
-    damped = weights / np.sqrt(1 + np.bincount(table.file, weights))[table.file]
-    return damped / damped.sum()
 
 
 def score_runs(model: Probabilities, table: Table) -> Array:
