@@ -9,22 +9,25 @@ const MAX_SUSPECTS_IN_SECTION: usize = 24;
 /// Bounds memory in a file of very many layers. Each section still keeps a few.
 const MAX_SUSPECTS_IN_FILE: usize = 60_000;
 
-/// One call to the model for each section, so that no score depends on what else is in the shard.
+/// Bounds the memory that the model takes for a giant layer.
+const WINDOWS_PER_CALL: usize = 128;
+
+/// No call to the model holds two sections, so that no score depends on what else is in the shard.
 pub fn screen(models: &Models, scene: &Scene) -> Result<SectionSuspects, ModelError> {
     let rows = scene.describe();
-    let windows = windows(rows.len());
-    let values: Vec<_> =
-        windows.clone().flat_map(|window| &rows[window.runs]).map(|row| row.features.values()).collect();
-    let scores = models.score_windows(values.as_flattened(), windows.len())?;
-
     let mut suspects = Vec::new();
-    for (number, window) in windows.enumerate() {
-        let of_window = &scores.runs[number * window.runs.len()..];
-        for place in window.scored {
-            let of_run = of_window[place - window.runs.start];
-            let score: f32 = of_run.iter().sum();
-            if score >= SUSPECT_SCORE {
-                suspects.push((place, score, [of_run, scores.windows[number]]));
+    for windows in windows(rows.len()).collect::<Vec<_>>().chunks(WINDOWS_PER_CALL) {
+        let runs = windows.iter().flat_map(|window| &rows[window.runs.clone()]);
+        let values: Vec<_> = runs.map(|row| row.features.values()).collect();
+        let scores = models.score_windows(values.as_flattened(), windows.len())?;
+        for (number, window) in windows.iter().enumerate() {
+            let of_window = &scores.runs[number * window.runs.len()..];
+            for place in window.scored.clone() {
+                let of_run = of_window[place - window.runs.start];
+                let score: f32 = of_run.iter().sum();
+                if score >= SUSPECT_SCORE {
+                    suspects.push((place, score, [of_run, scores.windows[number]]));
+                }
             }
         }
     }

@@ -48,14 +48,17 @@ impl RunExtractor {
                 visit(&Scene { index, norms, section, layer, own, others: [-2, -1, 1, 2].map(near) });
             }
         };
-        let thickness_mm = |section: usize| norms.thicknesses_mm[sections[section].layer];
+        let finish = |ring: &mut [Sheet; RING], section: usize| {
+            let layer = sections[section].layer;
+            ring[section % RING].finish(index.layers[layer].z_mm, norms.thicknesses_mm[layer]);
+        };
 
         let ring = &mut self.ring;
         let mut loading = first;
         ring[loading % RING].raster.clear();
         index.replay(snapshot, Self::lines_read(index, shard), |machine, line| {
             if line.number > *sections[loading].lines.end() {
-                ring[loading % RING].finish(thickness_mm(loading));
+                finish(ring, loading);
                 if let Some(surrounded) = loading.checked_sub(CONTEXT_SECTIONS) {
                     show(ring, surrounded);
                 }
@@ -71,7 +74,7 @@ impl RunExtractor {
                 }
             });
         })?;
-        ring[loading % RING].finish(thickness_mm(loading));
+        finish(ring, loading);
         (last.saturating_sub(CONTEXT_SECTIONS)..=last).for_each(|section| show(ring, section));
         Ok(())
     }

@@ -17,6 +17,8 @@ pub struct Norms {
     pub(crate) thickness_share: f32,
     /// Flow over thickness. It is proportional to line width, by a filament diameter that we do not know.
     pub(crate) width: f32,
+    /// The flow that most is printed at.
+    pub(crate) flow: f32,
     /// The `M221` factor that the print settles on.
     pub(crate) flow_factor: f32,
     pub(crate) widths: Usage,
@@ -36,14 +38,17 @@ impl Norms {
         });
         let widths = main_flows.clone().map(|(flow, thickness_mm, share)| (width(flow, thickness_mm), share));
         let usual_log_width = mode(widths.clone().map(|(width, share)| (width.ln(), share)), SAME_WIDTH);
+        let flows = main_flows.map(|(flow, _, share)| (flow, share));
+        let usual_log_flow = mode(flows.clone().map(|(flow, share)| (flow.ln(), share)), SAME_WIDTH);
         let settled = index.layers.get(1).unwrap_or(&index.layers[0]);
         Self {
             thickness_mm,
             thickness_share,
             width: usual_log_width.map_or(1.0, |(log_width, _)| log_width.exp()),
+            flow: usual_log_flow.map_or(1.0, |(log_flow, _)| log_flow.exp()),
             flow_factor: settled.laid_mm / settled.filament_mm,
             widths: Usage::of(widths.collect(), index.layers.len()),
-            flows: Usage::of(main_flows.map(|(flow, _, share)| (flow, share)).collect(), index.layers.len()),
+            flows: Usage::of(flows.collect(), index.layers.len()),
             thicknesses_mm,
         }
     }

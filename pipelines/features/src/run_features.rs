@@ -50,6 +50,7 @@ features! {
         flow_vs_before,
         flow_vs_after,
         flow_vs_layer,
+        flow_vs_file,
         flow_vs_sides,
         flow_vs_below,
         flow_vs_above,
@@ -92,6 +93,7 @@ features! {
         material_above,
         is_first_layer,
         is_last_layer,
+        is_spiral,
         thickness_vs_file,
         /// The share of the file's layers that have its usual thickness: low where supports interleave.
         thickness_regularity,
@@ -184,6 +186,7 @@ impl Scene<'_> {
         RunFeatures {
             is_first_layer: flag(summary.z_mm <= self.index.layers[0].z_mm + 0.01),
             is_last_layer: flag(self.layer + 1 == self.index.layers.len()),
+            is_spiral: flag(self.is_spiral()),
             thickness_vs_file: contrast(
                 self.norms.thicknesses_mm[self.layer].max(0.0),
                 self.norms.thickness_mm.max(0.0),
@@ -243,6 +246,8 @@ impl Scene<'_> {
         features.flow_vs_before = before.map_or(0.0, |before| flow_contrast(flow, before.flow()));
         features.flow_vs_after = after.map_or(0.0, |after| flow_contrast(flow, after.flow()));
         features.flow_vs_layer = flow_contrast(flow, summary.flows[0].rate());
+
+        features.flow_vs_file = flow_contrast(flow, self.norms.flow);
 
         let length_at_flow = |layer: &Layer| -> f32 {
             layer.flows.iter().filter(|known| known.matches(flow)).map(|known| known.length_mm).sum()

@@ -14,6 +14,7 @@ pub(crate) struct Sheet {
     pub raster: Raster,
     pub runs: Vec<Run>,
     pub habits: Habits,
+    pub z_mm: f32,
     pub thickness_mm: f32,
 }
 
@@ -27,9 +28,9 @@ pub(crate) struct Flank<'a> {
 
 impl Sheet {
     /// Call when the section's last move is in the raster.
-    pub fn finish(&mut self, thickness_mm: f32) {
+    pub fn finish(&mut self, z_mm: f32, thickness_mm: f32) {
         self.runs = runs(self.segments());
-        self.thickness_mm = thickness_mm.max(0.01);
+        (self.z_mm, self.thickness_mm) = (z_mm, thickness_mm.max(0.01));
         self.habits = Habits::of(self);
     }
 

@@ -6,7 +6,7 @@ use layerguard_gcode::Index;
 use serde::{Deserialize, Serialize};
 
 use crate::habits::HabitCounts;
-use crate::row::{contrast, features, flag, flow_contrast, log_count, median};
+use crate::row::{Mean, contrast, features, flag, flow_contrast, log_count, median, share_feature};
 use crate::{RunFeatures, RunRow, Scene, closeup};
 
 const SCORE_NAMES: [&str; 6] = [
@@ -65,6 +65,10 @@ features! {
         flow_steps,
         straight_travels,
         fill_vs_file,
+        /// The same, whatever the layers' thickness, and how many sections are as far from the usual.
+        plain_fill_vs_file,
+        odd_fill_share,
+        spiral_share,
         log_sections,
         company_in_section,
         log_suspects_in_section,
@@ -105,6 +109,18 @@ pub fn suspect_rows<'a>(
         .map(|section| Some(section.habits.fill? / index.thickness_mm(section.layer).max(0.01)))
         .collect();
     let usual_fill = median(&mut fills.iter().flatten().copied().collect::<Vec<_>>());
+    let usual_plain_fill =
+        median(&mut sections.iter().filter_map(|section| section.habits.fill).collect::<Vec<_>>());
+    let odd_fills = fills
+        .iter()
+        .filter_map(|fill| fill.zip(usual_fill))
+        .map(|(own, usual)| flag(contrast(own, usual).abs() > 0.12));
+    let odd_fill_share = share_feature(odd_fills.collect::<Mean>().value());
+    let spiral_share =
+        index.layers.iter().map(|layer| layer.sloped_mm / layer.printed_mm).collect::<Mean>().value();
+    let versus = |own: Option<f32>, usual: Option<f32>| {
+        own.zip(usual).map_or(0.0, |(own, usual)| flow_contrast(own, usual))
+    };
     let [travels, flow_steps, straight_travels] =
         HabitCounts::rates(sections.iter().map(|section| &section.habits));
     let kinds = [false, true].map(|is_printing| Kind::of(sections, is_printing));
@@ -115,9 +131,10 @@ pub fn suspect_rows<'a>(
                 travels,
                 flow_steps,
                 straight_travels,
-                fill_vs_file: fills[place]
-                    .zip(usual_fill)
-                    .map_or(0.0, |(own, usual)| flow_contrast(own, usual)),
+                fill_vs_file: versus(fills[place], usual_fill),
+                plain_fill_vs_file: versus(sections[place].habits.fill, usual_plain_fill),
+                odd_fill_share,
+                spiral_share,
                 log_sections: log_count(sections.len()),
                 ..kinds[usize::from(suspect.is_printing())].describe(sections, place, suspect)
             };
@@ -182,7 +199,7 @@ impl Kind {
         let share_over = |score: f32| {
             let others =
                 self.ranked.partition_point(|&best| best > score) as f32 - flag(self.best[place] > score);
-            (others / sections.len() as f32).sqrt()
+            share_feature(others / sections.len() as f32)
         };
         let elsewhere = |rank: usize| {
             let is_after_own = self.ranked.get(rank).is_some_and(|&best| best <= self.best[place]);

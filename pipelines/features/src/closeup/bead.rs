@@ -6,8 +6,11 @@
 use glam::Vec2;
 
 use super::lattice::Lattice;
+use crate::norms::width;
 use crate::raster::SIDE_REACH_MM;
-use crate::row::{Mean, closeness, contrast, features, flag, flow_contrast, log_count, log_length, mode};
+use crate::row::{
+    Mean, closeness, contrast, features, flag, flow_contrast, log_count, log_length, median, mode,
+};
 use crate::runs::Run;
 use crate::scene::Scene;
 use crate::sheet::{Flank, Sheet};
@@ -58,6 +61,9 @@ features! {
         /// How alike the room is on the best of those tracks.
         stack_room_match,
         supported_share,
+        /// Against the file's usual width, were the run as thick as its height over the material that it rests on.
+        resting_width_vs_file,
+        resting_thickness_vs_layer,
         /// The moves on either side.
         step_at_start,
         step_at_end,
@@ -179,6 +185,7 @@ impl Scene<'_> {
         const SAME_TRACK_MM: f32 = 0.1;
         let mut levels = [Mean::default(); 4];
         let [mut supported, mut room_match] = [Mean::default(); 2];
+        let mut heights_mm = Vec::new();
         let (mut least_mm, mut most_mm) = (f32::MAX, 0.0_f32);
         for (place, point) in self.samples(run) {
             let direction = self.own.segments()[place].direction;
@@ -186,6 +193,11 @@ impl Scene<'_> {
             (least_mm, most_mm) = (least_mm.min(own_room_mm), most_mm.max(own_room_mm));
             let supports = self.supports(point, direction);
             supported.add(flag(supports[1].has_material));
+            let rests_on = [1, 0]
+                .into_iter()
+                .find(|&level| supports[level].has_material)
+                .and_then(|level| self.others[level]);
+            heights_mm.extend(rests_on.map(|below| self.own.z_mm - below.z_mm).filter(|&mm| mm > 0.0));
             let mut best_match = 0.0_f32;
             for ((level, support), other) in levels.iter_mut().zip(supports).zip(self.others) {
                 if let (Some(line), Some(other)) =
@@ -206,6 +218,9 @@ impl Scene<'_> {
         [features.vs_two_below, features.vs_below, features.vs_above, features.vs_two_above] =
             levels.map(Mean::value);
         (features.supported_share, features.stack_room_match) = (supported.value(), room_match.value());
+        let thickness_mm = median(&mut heights_mm).unwrap_or(self.own.thickness_mm);
+        features.resting_width_vs_file = flow_contrast(width(run.flow(), thickness_mm), self.norms.width);
+        features.resting_thickness_vs_layer = contrast(thickness_mm, self.own.thickness_mm);
         features.room_spread = (most_mm - least_mm).sqrt();
     }
 

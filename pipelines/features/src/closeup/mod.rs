@@ -21,7 +21,7 @@ features! {
         flow_steps_nearby,
         straight_travels_nearby,
         has_fill,
-        is_spiral,
+
     }
 }
 
@@ -46,7 +46,6 @@ impl Scene<'_> {
             flow_steps_nearby,
             straight_travels_nearby,
             has_fill: flag(self.fill().is_some()),
-            is_spiral: flag(self.is_spiral()),
         };
         let (gap, bead) = if self.own.runs[place].is_printing() {
             (GapFeatures::default(), self.describe_bead(place))
