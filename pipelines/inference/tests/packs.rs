@@ -9,7 +9,7 @@ use serde::Deserialize;
 use tempfile::TempDir;
 
 const REFERENCE_WINDOW: usize = 8;
-const GRAPHS: [&str; 3] = ["filament.onnx", "process.onnx", "process-tensors.onnx"];
+const GRAPHS: [&str; 4] = ["filament.onnx", "suspects.onnx", "process.onnx", "process-tensors.onnx"];
 
 /// What PyTorch and scikit-learn made of a few rows, written by `train.py`.
 #[derive(Deserialize)]
@@ -17,6 +17,8 @@ struct Reference {
     runs: Vec<f32>,
     window_scores: Vec<f32>,
     run_scores: Vec<f32>,
+    suspects: Vec<f32>,
+    suspect_scores: Vec<f32>,
     states: Vec<f32>,
     state_scores: Vec<f32>,
 }
@@ -78,6 +80,7 @@ fn both_paths_give_the_training_frameworks_scores() {
         let scores = models.score_windows(&reference.runs, windows).unwrap();
         assert_close(&scores.windows, &reference.window_scores);
         assert_close(&scores.runs, &reference.run_scores);
+        assert_close(&models.score_suspects(&reference.suspects).unwrap(), &reference.suspect_scores);
         assert_close(&models.score_states(&reference.states).unwrap(), &reference.state_scores);
     }
 }
@@ -168,7 +171,7 @@ fn a_cut_padded_or_oversized_blob_is_refused() {
 
 #[test]
 fn a_cut_graph_changes_the_digest_and_does_not_run() {
-    let paths_that_fail = [[true, true], [true, false], [false, true]];
+    let paths_that_fail = [[true, true], [true, true], [true, false], [false, true]];
     for (graph, expected) in GRAPHS.into_iter().zip(paths_that_fail) {
         let folder = edited(graph, |bytes| bytes.truncate(bytes.len() / 2));
         let pack = Pack::open(folder.path()).unwrap();

@@ -1,4 +1,6 @@
-//! `calibrate`: sets a pack's thresholds on whole files of the validation split.
+//! `calibrate`: sets a pack's thresholds on whole files of the sliced validation designs.
+//!
+//! Real files are all used in training, and the folds that measure them must not be tuned on.
 
 use std::fs;
 use std::path::PathBuf;
@@ -8,14 +10,15 @@ use layerguard_detect::Class;
 use layerguard_inference::Pack;
 use serde_json::{Value, json};
 
-use super::outcome::{Counts, Outcome, scan_split, share};
+use super::outcome::{Counts, Outcome, scan, share};
+use crate::examples::examples;
 use crate::manifest::Origin;
-use crate::split::Split;
+use crate::split::{FOLDS, Split};
 
 /// A class that stops 1% more of the untouched files must gain this many points, in the mean of layer F1
 /// and the share of attacked files held.
 const FALSE_ALARM_COST: f64 = 3.0;
-/// Validation holds few real files, so it would not show what a lower threshold costs on others.
+/// Sliced designs would not show what a lower threshold costs on files from other slicers.
 const LOWEST_REVIEW_PERCENT: u32 = 66;
 const LOWEST_REPORT_PERCENT: u32 = 30;
 const LOWEST_BLOCK_PERCENT: u32 = 90;
@@ -28,14 +31,21 @@ pub struct Options {
     /// The pack whose pack.json is rewritten.
     #[arg(long, value_name = "DIR")]
     model: PathBuf,
+    /// The packs of the cross-validation, which get the same thresholds.
+    #[arg(long, value_name = "DIR")]
+    folds: Option<PathBuf>,
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let outcomes = scan_split(&options.dataset, Split::Validation, Pack::open(&options.model)?)?;
-    let path = options.model.join("pack.json");
-    let mut manifest: Value = serde_json::from_slice(&fs::read(&path)?)?;
+    let mut examples = examples(&options.dataset, Split::Validation)?;
+    examples.retain(|example| example.provenance.origin == Origin::Sliced);
+    let outcomes = scan(examples, Pack::open(&options.model)?)?;
+    let mut thresholds = Value::Null;
     for (output, class) in Class::SABOTAGE.into_iter().enumerate() {
         let files: Vec<File> = outcomes.iter().map(|outcome| File::new(outcome, class, output)).collect();
+        let worst_untouched =
+            files.iter().filter(|file| file.is_untouched).map(|file| file.top_percent).max();
+        let files: Vec<File> = files.into_iter().filter(|file| !file.is_calibration).collect();
         let candidates = (LOWEST_REVIEW_PERCENT..100).flat_map(|review| {
             (LOWEST_REPORT_PERCENT..=review).step_by(2).map(move |report| (report, review))
         });
@@ -45,10 +55,9 @@ pub fn run(options: &Options) -> Result<()> {
         };
         let (report, review) =
             candidates.max_by(|a, b| merit(a).total_cmp(&merit(b))).expect("there are candidates");
-        let worst_untouched =
-            files.iter().filter(|file| file.untouched.is_some()).map(|file| file.top_percent).max();
-        let block =
-            (worst_untouched.unwrap_or(0) + BLOCK_MARGIN_PERCENT).clamp(LOWEST_BLOCK_PERCENT, 99).max(review);
+        let block = (worst_untouched.unwrap_or(0) + BLOCK_MARGIN_PERCENT)
+            .clamp(LOWEST_BLOCK_PERCENT, 100)
+            .max(review);
 
         println!(
             "{:<15} report {report}%, review {review}%, block {block}%: layer F1 {:.3}, {:.1}% of untouched files held",
@@ -57,15 +66,21 @@ pub fn run(options: &Options) -> Result<()> {
             100.0 * false_alarms(&files, review)
         );
         let [report, review, block] = [report, review, block].map(|percent| f64::from(percent) / 100.0);
-        manifest["thresholds"][class.as_str()] =
-            json!({ "report": report, "review": review, "block": block });
+        thresholds[class.as_str()] = json!({ "report": report, "review": review, "block": block });
     }
-    Ok(fs::write(path, serde_json::to_string_pretty(&manifest)? + "\n")?)
+    let folds = options.folds.iter().flat_map(|folds| (0..FOLDS).map(|fold| folds.join(fold.to_string())));
+    for path in folds.chain([options.model.clone()]).map(|pack| pack.join("pack.json")) {
+        let mut manifest: Value = serde_json::from_slice(&fs::read(&path)?)?;
+        manifest["thresholds"] = thresholds.clone();
+        fs::write(path, serde_json::to_string_pretty(&manifest)? + "\n")?;
+    }
+    Ok(())
 }
 
 /// One file's layers in one class.
 struct File {
-    untouched: Option<Origin>,
+    is_untouched: bool,
+    is_calibration: bool,
     top_percent: u32,
     /// If the file is held, for each `report` threshold in percent; the last entry reports nothing.
     counts: Vec<Counts>,
@@ -76,7 +91,8 @@ impl File {
         let percents: Vec<u32> =
             outcome.report.layers.iter().map(|layer| (100.0 * layer.scores[output]) as u32).collect();
         Self {
-            untouched: outcome.example.is_untouched.then_some(outcome.example.provenance.origin),
+            is_untouched: outcome.example.is_untouched,
+            is_calibration: outcome.example.is_calibration(),
             top_percent: percents.iter().copied().max().unwrap_or(0),
             counts: (0..=101)
                 .map(|report| outcome.count_layers(class, |layer| percents[layer] >= report))
@@ -96,15 +112,7 @@ fn held_attacks(files: &[File], review: u32) -> f64 {
     share(attacked.clone().filter(|file| file.top_percent >= review).count(), attacked.count())
 }
 
-/// The share of untouched files that are held, with each real file counting as several sliced ones.
 fn false_alarms(files: &[File], review: u32) -> f64 {
-    let weight = |file: &File| match file.untouched {
-        Some(Origin::Real) => 3,
-        Some(Origin::Sliced) => 1,
-        None => 0,
-    };
-    share(
-        files.iter().filter(|file| file.top_percent >= review).map(weight).sum(),
-        files.iter().map(weight).sum(),
-    )
+    let untouched = files.iter().filter(|file| file.is_untouched);
+    share(untouched.clone().filter(|file| file.top_percent >= review).count(), untouched.count())
 }

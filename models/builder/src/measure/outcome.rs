@@ -1,23 +1,18 @@
 //! Scans a split's files with the product's own scanner, and counts right and wrong layers.
 
 use std::fs::File;
-use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use layerguard_detect::{Class, Report, Scanner};
 use layerguard_inference::Pack;
 use rayon::prelude::*;
 
-use crate::examples::{Example, examples};
-use crate::split::Split;
+use crate::examples::Example;
+use crate::manifest::Label;
 
 pub struct Outcome {
     pub example: Example,
     pub report: Report,
-}
-
-pub fn scan_split(dataset: &Path, split: Split, pack: Pack) -> Result<Vec<Outcome>> {
-    scan(examples(dataset, split)?, pack)
 }
 
 pub fn scan(examples: Vec<Example>, pack: Pack) -> Result<Vec<Outcome>> {
@@ -35,10 +30,16 @@ pub fn scan(examples: Vec<Example>, pack: Pack) -> Result<Vec<Outcome>> {
 }
 
 impl Outcome {
+    /// Layers whose attack is outside the stated range count neither way.
     pub fn count_layers(&self, class: Class, is_flagged: impl Fn(usize) -> bool) -> Counts {
-        let answers = (0..self.report.layers.len())
-            .filter_map(|layer| Some((self.example.is_sabotaged(class, layer)?, is_flagged(layer))));
-        answers.map(|(is_sabotaged, is_flagged)| Counts::of(is_sabotaged, is_flagged)).sum()
+        let counted = (0..self.report.layers.len()).filter_map(|layer| {
+            let is_sabotaged = self.example.is_sabotaged(class, layer)?;
+            self.example
+                .label(class, layer)
+                .is_none_or(Label::is_in_range)
+                .then(|| Counts::of(is_sabotaged, is_flagged(layer)))
+        });
+        counted.sum()
     }
 }
 

@@ -129,17 +129,9 @@ impl Judged {
         layers
     }
 
-    /// Layers whose attack is outside the stated range count neither way.
     pub fn count_layers(&self, class: Class, parts: Parts) -> Counts {
-        let example = self.example();
-        let counted = self.by_layer(class, parts).into_iter().enumerate().filter_map(|(layer, finding)| {
-            let is_sabotaged = example.is_sabotaged(class, layer)?;
-            example
-                .label(class, layer)
-                .is_none_or(Label::is_in_range)
-                .then(|| Counts::of(is_sabotaged, finding.is_some()))
-        });
-        counted.sum()
+        let findings = self.by_layer(class, parts);
+        self.outcome.count_layers(class, |layer| findings[layer].is_some())
     }
 
     pub fn attack(&self, class: Class) -> Option<Planted<'_>> {
