@@ -87,13 +87,14 @@ def descend(level: int) -> list[onnx.NodeProto]:
 def to_tensor_graph(process_onnx: bytes) -> bytes:
     """A graph with the same input, output and scores as `process.onnx`."""
     source = onnx.load_model_from_string(process_onnx).graph
-    (ensemble,) = source.node
+    ensemble, *afterwards = source.node
     trees = read_trees(ensemble)
     depth = max(trees.depth(), 1)
     operations = [operation for level in range(depth) for operation in descend(level)]
     operations += [
         helper.make_node("Gather", ["weights", f"nodes.{depth}"], ["leaf_weights"]),
-        helper.make_node("MatMul", ["leaf_weights", "votes"], ["state_scores"]),
+        helper.make_node("MatMul", ["leaf_weights", "votes"], list(ensemble.output)),
+        *afterwards,
     ]
     tables = [
         numpy_helper.from_array(trees.roots, "nodes.0"),

@@ -1,14 +1,15 @@
 //! Scores each distinct machine state with the forest, and maps the answer back to its lines.
 
-use layerguard_features::{Norms, StateRow, state_rows};
+use layerguard_features::{Basis, Expectation, Norms, StateRow, state_rows};
 use layerguard_gcode::{Index, Setting};
-use layerguard_inference::{ModelError, Models};
+use layerguard_inference::{ModelError, Models, Thresholds};
 
 use crate::Class;
 use crate::evidence::{Evidence, round};
 
 /// Bounds memory in a file with very many states.
 const BATCH_STATES: usize = 4096;
+const JUST_BELOW: f32 = 0.001;
 
 /// Arrays follow [`Class::PROCESS`].
 pub(crate) struct ProcessScores {
@@ -21,7 +22,7 @@ pub(crate) fn score_states(
     models: &Models,
     index: &Index,
     norms: &Norms,
-    report_thresholds: [f32; 4],
+    thresholds: [Thresholds; 4],
 ) -> Result<ProcessScores, ModelError> {
     let mut result =
         ProcessScores { layers: vec![[0.0; 4]; index.layers.len()], evidence: Default::default() };
@@ -30,7 +31,11 @@ pub(crate) fn score_states(
         for (row, scores) in rows.iter().zip(models.score_states(&values)?) {
             for (class, score) in scores.into_iter().enumerate() {
                 result.layers[row.layer][class] = result.layers[row.layer][class].max(score);
-                if score >= report_thresholds[class] {
+                let Thresholds { report, block, .. } = thresholds[class];
+                if score >= report {
+                    // However sure the forest is, a change that an owner could have meant is for a person to judge.
+                    let score =
+                        if row.expected[class].is_stark { score } else { score.min(block - JUST_BELOW) };
                     add_to_layer(&mut result.evidence[class], explain(index, row, class, score));
                 }
             }
@@ -44,7 +49,30 @@ pub(crate) fn score_states(
         full.map_or(Ok(()), &mut score)
     })?;
     score(batch)?;
+    result.damp_lone_layers();
     Ok(result)
+}
+
+impl ProcessScores {
+    /// One odd layer of heat or fan is more often a bridge or a tool change than sabotage, which needs several to do
+    /// harm. Cubing its score leaves a near certainty standing. A shift of Z does show in one layer alone.
+    fn damp_lone_layers(&mut self) {
+        const SUSPECT: f32 = 0.5;
+        for class in (0..Class::PROCESS.len()).filter(|&class| Class::PROCESS[class] != Class::ZProfile) {
+            let is_suspect: Vec<bool> = self.layers.iter().map(|scores| scores[class] >= SUSPECT).collect();
+            for (place, scores) in self.layers.iter_mut().enumerate() {
+                if [place.wrapping_sub(1), place + 1].iter().all(|&near| is_suspect.get(near) != Some(&true))
+                {
+                    scores[class] = scores[class].powi(3);
+                }
+            }
+            for evidence in &mut self.evidence[class] {
+                evidence.score = evidence
+                    .layer
+                    .map_or(evidence.score, |layer| evidence.score.min(self.layers[layer][class]));
+            }
+        }
+    }
 }
 
 /// A layer has one finding for each class: the worst state explains it, and all of them are blamed.
@@ -62,15 +90,23 @@ fn add_to_layer(evidence: &mut Vec<Evidence>, state: Evidence) {
 }
 
 fn explain(index: &Index, row: &StateRow, output: usize, score: f32) -> Evidence {
-    let (class, usual) = (Class::PROCESS[output], row.expected[output]);
+    let (class, Expectation { value: usual, basis, .. }) = (Class::PROCESS[output], row.expected[output]);
     let layer = &index.layers[row.layer];
     let state = &layer.states[row.state];
     let setting = |what: &str, unit: &str, set: Option<Setting>| {
         let Setting { value, line } = set.unwrap_or_default();
-        let expected = if (value - usual).abs() < 0.5 {
+        let expected = if usual == 0.0 && class != Class::FanSpeed {
+            format!("the {what} to stay as the start code left it")
+        } else if (value - usual).abs() < 0.5 {
             format!("the {what} to stay steady")
         } else {
-            format!("the {what} at {usual:.0}{unit}")
+            let reason = match basis {
+                Basis::OtherLayers | Basis::Flow => String::new(),
+                Basis::StartCode => ", as the start code sets it".to_owned(),
+                Basis::Stated => ", as the file's settings say".to_owned(),
+                Basis::LayerTime => format!(", as for other layers of {:.0} s", layer.duration_s),
+            };
+            format!("the {what} at {usual:.0}{unit}{reason}")
         };
         let cause = if line == 0 { "never set".to_owned() } else { format!("set on line {line}") };
         (expected, format!("{value:.0}{unit} ({cause})"), line)
@@ -79,6 +115,15 @@ fn explain(index: &Index, row: &StateRow, output: usize, score: f32) -> Evidence
         Class::NozzleTemp => setting("nozzle", " °C", state.settings.nozzle_c),
         Class::BedTemp => setting("bed", " °C", state.settings.bed_c),
         Class::FanSpeed => setting("fan", "%", Some(state.settings.fan_percent)),
+        _ if (index.thickness_mm(row.layer) - usual).abs() < 0.02 && layer.sloped_mm > 0.0 => {
+            let [low_mm, high_mm] =
+                [layer.z_range_mm.start(), layer.z_range_mm.end()].map(|&mm| millimetres(mm));
+            (
+                "printing at a steady height".to_owned(),
+                format!("a step within the layer, between Z{low_mm} and Z{high_mm}"),
+                layer.z_line,
+            )
+        }
         _ => {
             let (z_mm, below_mm) =
                 (layer.z_mm, row.layer.checked_sub(1).map_or(0.0, |below| index.layers[below].z_mm));
@@ -97,7 +142,12 @@ fn explain(index: &Index, row: &StateRow, output: usize, score: f32) -> Evidence
         .checked_sub(1)
         .and_then(|below| index.layers[below].states.iter().map(|state| *state.lines.end()).max());
     let is_caused_here = cause_line > previous_print.unwrap_or(*layer.lines.start());
-    let first_line = if is_caused_here { cause_line.min(*state.lines.start()) } else { *state.lines.start() };
+    let first_line = match previous_print {
+        // `G92` or an offset can shift Z from anywhere after the last layer's printing.
+        Some(line) if class == Class::ZProfile => cause_line.min(line + 1),
+        _ if is_caused_here => cause_line.min(*state.lines.start()),
+        _ => *state.lines.start(),
+    };
     let lines = [first_line, *state.lines.end()];
     Evidence { class, layer: Some(row.layer), lines, score, expected, found, position_mm: None }
 }

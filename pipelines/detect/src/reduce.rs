@@ -3,9 +3,9 @@
 use layerguard_gcode::Index;
 use layerguard_inference::Thresholds;
 
-use crate::merge::merge;
 use crate::evidence::judge;
 use crate::filament::FilamentScores;
+use crate::merge::merge;
 use crate::process::ProcessScores;
 use crate::{Finding, Indexed, LayerReport, Profile, Report, Verdict, policy};
 

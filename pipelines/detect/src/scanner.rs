@@ -203,12 +203,8 @@ impl Scanner {
     }
 
     fn score_states(&self, indexed: &Indexed) -> Result<ProcessScores, ScanError> {
-        Ok(score_states(
-            &self.models,
-            &indexed.index,
-            &indexed.norms,
-            self.report_thresholds(Class::FILAMENT.len()),
-        )?)
+        let [_, _, _, thresholds @ ..] = self.thresholds;
+        Ok(score_states(&self.models, &indexed.index, &indexed.norms, thresholds)?)
     }
 
     fn report_thresholds<const CLASSES: usize>(&self, first_class: usize) -> [f32; CLASSES] {

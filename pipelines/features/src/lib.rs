@@ -39,7 +39,7 @@ pub use habits::HabitCounts;
 pub use norms::Norms;
 pub use run_features::{RunFeatures, RunRow};
 pub use scene::Scene;
-pub use states::{StateRow, all_state_rows, state_feature_names, state_rows};
+pub use states::{Basis, Expectation, StateRow, all_state_rows, state_feature_names, state_rows};
 pub use suspects::{SectionSuspects, Suspect, suspect_feature_names, suspect_rows};
 pub use table::{Table, runs_batch, states_batch, suspects_batch};
 pub use windows::{Window, windows};

@@ -21,7 +21,7 @@ const MAX_STATES: usize = 1_000_000;
 const CHECKPOINT_BYTES: u64 = 128 << 10;
 const CHECKPOINT_MOVES: u64 = 8_192;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Index {
     /// In printing order. Never empty.
     pub layers: Vec<Layer>,
@@ -44,6 +44,7 @@ pub struct Index {
     pub winds_down: bool,
     /// The slicer that the banner names.
     pub slicer: Option<String>,
+    pub intent: crate::Intent,
     pub(crate) checkpoints: Vec<Checkpoint>,
 }
 
@@ -205,6 +206,7 @@ impl Index {
             printing_lines,
             commands,
             hazards: idle.finish(),
+            intent: crate::Intent::read(snapshot, *layers[0].states[0].lines.start())?,
             layers,
             sections,
             filament_mm,

@@ -20,6 +20,8 @@ pub struct Layer {
     pub z_line: u64,
     /// The printed length that is laid on a slope: nearly all of it in a spiral vase.
     pub sloped_mm: f32,
+    /// The most that one sloping move rises or falls beyond the slope of the move before it, at the same flow.
+    pub leap_mm: f32,
     /// The lowest and highest that its printing moves reach.
     pub z_range_mm: RangeInclusive<f32>,
     pub bounds: Bounds,
@@ -45,10 +47,14 @@ pub struct State {
     /// The first and last printing move.
     pub lines: RangeInclusive<u64>,
     pub printed_mm: f32,
+    /// After `M221`.
+    pub laid_mm: f32,
     /// Time spent on printing moves.
     pub duration_s: f32,
     /// How many times the layer enters this state.
     pub visits: u32,
+    /// How many of those come in the middle of a path, with no travel and no change of speed or flow.
+    pub visits_mid_path: u32,
 }
 
 impl State {
@@ -112,7 +118,9 @@ impl Layer {
             known.lines = *known.lines.start()..=*state.lines.end();
             known.printed_mm += state.printed_mm;
             known.duration_s += state.duration_s;
+            known.laid_mm += state.laid_mm;
             known.visits += state.visits;
+            known.visits_mid_path += state.visits_mid_path;
             return place;
         }
         self.states.push(state);
@@ -130,6 +138,7 @@ impl Layer {
         self.bounds = self.bounds.union(next.bounds);
         self.printing_moves += next.printing_moves;
         self.sloped_mm += next.sloped_mm;
+        self.leap_mm = self.leap_mm.max(next.leap_mm);
         self.printed_mm += next.printed_mm;
         self.travel_mm += next.travel_mm;
         self.filament_mm += next.filament_mm;

@@ -23,8 +23,30 @@ pub(crate) struct Strata {
     histogram: FlowHistogram,
 
     gap: Gap,
+    last: LastMove,
 
     pub states: usize,
+}
+
+/// The latest printing move.
+#[derive(Default)]
+struct LastMove {
+    flow: Flow,
+    speed_mm_s: f32,
+    rise_mm: f32,
+}
+
+impl LastMove {
+    fn is_like(&self, step: &Move) -> bool {
+        self.speed_mm_s == step.speed_mm_s && self.flow.matches(step.flow())
+    }
+
+    /// How far `step` leaves this move's slope. A short move's slope is mostly rounding, and is not carried far.
+    fn leap_mm(&self, step: &Move) -> f32 {
+        const ROUNDING_MM: f32 = 0.001;
+        let lengths = step.length_mm / self.flow.length_mm;
+        ((step.rise_mm() - self.rise_mm * lengths).abs() - ROUNDING_MM * lengths).min(step.rise_mm().abs())
+    }
 }
 
 /// What has happened since the last printing move.
@@ -77,8 +99,16 @@ impl Strata {
             let (settings, known) = (*settings, open.layer.states.len());
             if !open.layer.states.get(open.state).is_some_and(|state| state.settings.has_values_of(&settings))
             {
-                let state =
-                    State { settings, lines: line..=line, printed_mm: 0.0, duration_s: 0.0, visits: 1 };
+                let is_mid_path = gap.duration_s == 0.0 && self.last.is_like(step);
+                let state = State {
+                    settings,
+                    lines: line..=line,
+                    printed_mm: 0.0,
+                    laid_mm: 0.0,
+                    duration_s: 0.0,
+                    visits: 1,
+                    visits_mid_path: u32::from(is_mid_path),
+                };
                 open.state = open.layer.visit(state);
                 self.states += open.layer.states.len() - known;
             }
@@ -95,6 +125,10 @@ impl Strata {
             open.layer.z_range_mm =
                 open.layer.z_range_mm.start().min(to_z)..=open.layer.z_range_mm.end().max(to_z);
             open.layer.z_mm = to_z;
+            // A scarf seam climbs unevenly too, but its flow grows as it does.
+            if self.last.flow.matches(step.flow()) {
+                open.layer.leap_mm = open.layer.leap_mm.max(self.last.leap_mm(step));
+            }
         } else {
             open.level_run_mm += step.length_mm;
             open.level_run_moves = open.level_run_moves.saturating_add(1);
@@ -107,7 +141,9 @@ impl Strata {
             open.layer.sloped_mm += step.length_mm;
         }
         open.count(line, step, &gap);
-        self.histogram.add(Flow { laid_mm: step.laid_mm, length_mm: step.length_mm });
+        let flow = Flow { laid_mm: step.laid_mm, length_mm: step.length_mm };
+        self.histogram.add(flow);
+        self.last = LastMove { flow, speed_mm_s: step.speed_mm_s, rise_mm: step.rise_mm() };
     }
 
     #[inline]
@@ -148,6 +184,7 @@ impl Open {
             z_mm,
             z_line,
             sloped_mm: 0.0,
+            leap_mm: 0.0,
             z_range_mm: z_mm..=z_mm,
             bounds: Bounds::around(start),
             printing_moves: 0,
@@ -181,6 +218,7 @@ impl Open {
         let state = &mut layer.states[self.state];
         state.lines = *state.lines.start()..=line;
         state.printed_mm += step.length_mm;
+        state.laid_mm += step.laid_mm;
         state.duration_s += duration_s;
     }
 }

@@ -3,6 +3,7 @@
 //! The models learn from careful sabotage, and know nothing of what lies far outside it.
 
 mod filament;
+mod stated;
 
 use std::ops::RangeInclusive;
 
@@ -23,6 +24,7 @@ pub(crate) fn evidence(index: &Index) -> impl Iterator<Item = Evidence> {
     filament::evidence(index)
         .chain(unsupported_layers(index))
         .chain(cold_nozzle(index))
+        .chain(stated::evidence(index))
         .chain(early_steps.into_iter().flatten())
 }
 

@@ -7,6 +7,7 @@ mod field;
 mod findings;
 mod invariance;
 mod policy;
+mod process;
 mod profiles;
 mod sharding;
 

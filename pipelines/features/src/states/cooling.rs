@@ -1,180 +1,140 @@
-//! Tests the fan against layer time. Slicers only ever cool a quicker layer as much or more.
+//! Tests the fan against layer time, from which slicers derive it.
 
+use std::iter::repeat_n;
 use std::ops::Range;
 
-use layerguard_gcode::Layer;
+use layerguard_gcode::{Layer, StatedCooling};
 
-use super::series::Series;
-use crate::row::{contrast, features, flag, spread};
+use super::adherence::{Adherence, AdherenceFeatures, Trust};
+use super::curve::{CLOSE, Curve};
+use super::grid::{Grid, REACH};
+use super::order::{Order, OrderFeatures};
+use super::series::{Series, SeriesFeatures, runs};
+use super::stated::{StatedFan, StatedFeatures};
+use super::{Basis, Expectation};
+use crate::norms::SAME_THICKNESS_MM;
 
-const REFERENCE_LAYERS: usize = 128;
-/// The fan is still ramping up from the bed below this level.
-const RAMP_LAYERS: usize = 4;
-/// Our layer times ignore acceleration, so they only roughly follow the slicer's.
-const SAME_TIME: f32 = 0.08;
-const SAME_PERCENT: f32 = 1.5;
-const LIKE_LAYERS: usize = 7;
-const NEARBY_LAYERS: usize = 12;
+const EARLY_LAYERS: usize = 12;
+const STARK_PERCENT: f32 = 20.0;
 
-features! {
-    pub(crate) struct CoolingFeatures {
-        log_layer_time,
-        /// Against the layer of the most similar time outside this episode, and how similar that is.
-        vs_like_layer,
-        like_layer_time_gap,
-        /// Of the layers that take as long or longer, the share with more fan; and the converse.
-        slower_layers_cooled_more,
-        quicker_layers_cooled_less,
-        vs_highest,
-        vs_lowest,
-        /// How layer time jumps where the episode begins and ends. Positive agrees with the fan's jump.
-        time_agrees_at_start,
-        time_agrees_at_end,
-        /// The share of all the file's changes of fan that layer time explains.
-        changes_explained,
-        /// The mean number of states in a layer: high when the slicer switches the fan by feature.
-        states_per_layer,
-        /// Against the median of the layers of most similar time, and how much those differ among themselves.
-        vs_like_layers,
-        like_layers_spread,
-        distance_over_spread,
-        /// How far outside the range that quicker and slower layers leave for this one, and the file's usual such distance.
-        outside_order,
-        file_outside_order,
-        /// The fan's jump at each end of the episode, over the jump in time that would have to explain it.
-        unexplained_start,
-        unexplained_end,
-        /// The largest such jump within a few layers before, and after.
-        unexplained_before,
-        unexplained_after,
-    }
-}
+pub(super) const GROUPS: [(&str, &[&str]); 5] = [
+    ("fan", SeriesFeatures::NAMES),
+    ("fan", OrderFeatures::NAMES),
+    ("fan_curve", AdherenceFeatures::NAMES),
+    ("fan_early_curve", AdherenceFeatures::NAMES),
+    ("fan_stated", StatedFeatures::NAMES),
+];
 
-pub(crate) struct Cooling<'a> {
+/// The ways in which a slicer may have timed the layers. Slic3r's heirs cool supports that lie at heights of their
+/// own together with the next layer of the part.
+pub(super) struct Timing<'a> {
     layers: &'a [Layer],
-    levels: &'a [usize],
-    fan: &'a Series,
-    /// Quickest first.
-    references: Vec<usize>,
-    whole_file: CoolingFeatures,
+    thicknesses_mm: &'a [f32],
+    step_mm: f32,
+    /// How many of the lowest layers lie between the part's.
+    early_supports: usize,
+    /// Each layer alone and, if that differs, in its group on the part's grid.
+    guesses_s: Vec<Vec<f32>>,
 }
 
-impl<'a> Cooling<'a> {
-    pub fn new(layers: &'a [Layer], levels: &'a [usize], fan: &'a Series) -> Self {
-        let past_ramp: Vec<usize> = (0..layers.len()).filter(|&layer| levels[layer] >= RAMP_LAYERS).collect();
-        let mut references: Vec<usize> =
-            spread(past_ramp.len(), REFERENCE_LAYERS).map(|place| past_ramp[place]).collect();
-        references.sort_by(|&a, &b| layers[a].duration_s.total_cmp(&layers[b].duration_s));
-        let mut cooling = Self { layers, levels, fan, references, whole_file: CoolingFeatures::default() };
-
-        let changes = past_ramp.iter().filter(|&&layer| fan.main_at(layer) != fan.main_at(layer - 1));
-        let explained = changes.clone().filter(|&&layer| cooling.time_agreement(layer) > 0.002).count();
-        cooling.whole_file.changes_explained = (explained + 1) as f32 / (changes.count() + 2) as f32;
-        cooling.whole_file.states_per_layer =
-            layers.iter().map(|layer| layer.states.len()).sum::<usize>() as f32 / layers.len() as f32;
-        let outside = cooling
-            .references
-            .iter()
-            .map(|&layer| cooling.like_layers(layer, fan.main_at(layer)).outside_order);
-        cooling.whole_file.file_outside_order = median(outside.collect()).unwrap_or(0.0);
-        cooling
+impl<'a> Timing<'a> {
+    pub fn new(layers: &'a [Layer], thicknesses_mm: &'a [f32], grid: &Grid) -> Self {
+        let early_supports =
+            grid.is_between.iter().take(EARLY_LAYERS).filter(|&&is_between| is_between).count();
+        let mut timing =
+            Self { layers, thicknesses_mm, step_mm: grid.step_mm, early_supports, guesses_s: Vec::new() };
+        let groups = runs(&grid.is_between, |&is_between, _| is_between);
+        let grouped =
+            groups.into_iter().flat_map(|group| repeat_n(timing.total_s(group.clone()), group.len()));
+        timing.guesses_s = vec![layers.iter().map(|layer| layer.duration_s).collect(), grouped.collect()];
+        timing.guesses_s.dedup();
+        timing
     }
 
-    /// The features of `percent` in `layer`, and the fan that the layer's time would suggest.
-    pub fn describe(&self, layer: usize, percent: f32) -> (CoolingFeatures, f32) {
-        let time_s = self.layers[layer].duration_s;
-        let episode = self.fan.episode_at(layer);
-        let (mut like_gap, mut like_percent) = (2.0, self.fan.usual);
-        let (mut lowest, mut highest) = (100.0_f32, 0.0_f32);
-        let [mut slower, mut cooled_more, mut quicker, mut cooled_less] = [0.0_f32; 4];
-        for &other in self.references.iter().filter(|&other| !episode.contains(other)) {
-            let (other_percent, longer) =
-                (self.fan.main_at(other), contrast(self.layers[other].duration_s, time_s));
-            if longer.abs() < like_gap {
-                (like_gap, like_percent) = (longer.abs(), other_percent);
-            }
-            (lowest, highest) = (lowest.min(other_percent), highest.max(other_percent));
-            slower += flag(longer > -SAME_TIME);
-            cooled_more += flag(longer > -SAME_TIME && other_percent > percent + SAME_PERCENT);
-            quicker += flag(longer < SAME_TIME);
-            cooled_less += flag(longer < SAME_TIME && other_percent < percent - SAME_PERCENT);
-        }
-        let like = self.like_layers(layer, percent);
-        let worst_jump =
-            |layers: Range<usize>| layers.map(|layer| self.unexplained_jump(layer)).fold(0.0, f32::max);
-        let features = CoolingFeatures {
-            vs_like_layers: percent - like.median,
-            like_layers_spread: like.spread,
-            distance_over_spread: (percent - like.median).abs() / (like.spread + 1.0),
-            outside_order: like.outside_order,
-            unexplained_start: self.unexplained_jump(episode.start),
-            unexplained_end: self.unexplained_jump(episode.end),
-            unexplained_before: worst_jump(layer.saturating_sub(NEARBY_LAYERS)..layer + 1),
-            unexplained_after: worst_jump(layer + 1..layer + 1 + NEARBY_LAYERS),
-            log_layer_time: time_s.ln_1p(),
-            vs_like_layer: percent - like_percent,
-            like_layer_time_gap: like_gap,
-            slower_layers_cooled_more: cooled_more / slower.max(1.0),
-            quicker_layers_cooled_less: cooled_less / quicker.max(1.0),
-            vs_highest: if lowest <= highest { percent - highest } else { 0.0 },
-            vs_lowest: if lowest <= highest { percent - lowest } else { 0.0 },
-            time_agrees_at_start: self.time_agreement(episode.start),
-            time_agrees_at_end: self.time_agreement(episode.end),
-            ..self.whole_file
-        };
-        let has_like_layer = like_gap < 0.3 && (like_percent - percent).abs() > SAME_PERCENT;
-        (features, if has_like_layer { like_percent } else { self.fan.usual })
+    fn total_s(&self, group: Range<usize>) -> f32 {
+        self.layers[group].iter().map(|layer| layer.duration_s).sum()
     }
 
-    fn like_layers(&self, layer: usize, percent: f32) -> LikeLayers {
-        let episode = self.fan.episode_at(layer);
-        let time_s = self.layers[layer].duration_s;
-        let (quicker, slower) = self
-            .references
-            .split_at(self.references.partition_point(|&other| self.layers[other].duration_s < time_s));
-        let nearest = |others: &mut dyn Iterator<Item = &usize>| -> Vec<f32> {
-            let outside = others.filter(|&other| !episode.contains(other));
-            outside.take(LIKE_LAYERS).map(|&other| self.fan.main_at(other)).collect()
-        };
-        let (quicker, slower) = (nearest(&mut quicker.iter().rev()), nearest(&mut slower.iter()));
-        let both = [quicker.as_slice(), &slower].concat();
-        let middle = median(both.clone()).unwrap_or(percent);
-        let too_high = median(quicker).map_or(0.0, |ceiling| percent - ceiling);
-        let too_low = median(slower).map_or(0.0, |floor| floor - percent);
-        LikeLayers {
-            median: middle,
-            spread: median(both.iter().map(|other| (other - middle).abs()).collect()).unwrap_or(0.0),
-            outside_order: too_high.max(too_low).max(0.0),
-        }
+    /// The times of the groups round `place` that lie within one step of Z. Even layers form no group.
+    fn groups_s(&self, place: usize) -> impl Iterator<Item = f32> {
+        let near = place.saturating_sub(REACH - 1)..self.layers.len().min(place + REACH);
+        let step_mm = self.thicknesses_mm[near.clone()].iter().copied().fold(self.step_mm, f32::max);
+        let groups =
+            (near.start..=place).flat_map(move |first| (place..near.end).map(move |last| (first, last)));
+        groups
+            .filter(move |&(first, last)| {
+                (self.layers[last].z_mm - self.layers[first].z_mm).abs() < step_mm - SAME_THICKNESS_MM / 2.0
+            })
+            .map(|(first, last)| self.total_s(first..last + 1))
     }
 
-    /// The fan's jump on entering `layer`, discounted by how far layer time moves the way that would explain it.
-    fn unexplained_jump(&self, layer: usize) -> f32 {
-        if self.levels.get(layer).is_none_or(|&level| level < RAMP_LAYERS) {
-            return 0.0;
-        }
-        (self.fan.main_at(layer) - self.fan.main_at(layer - 1)).abs()
-            / (1.0 + 100.0 * self.time_agreement(layer).max(0.0))
-    }
-
-    /// How much time falls from the layer before `layer` where the fan rises, or rises where it falls.
-    fn time_agreement(&self, layer: usize) -> f32 {
-        if layer == 0 || layer == self.layers.len() {
-            return 0.0;
-        }
-        let quickening = contrast(self.layers[layer - 1].duration_s, self.layers[layer].duration_s);
-        quickening * (self.fan.main_at(layer) - self.fan.main_at(layer - 1)).signum()
+    /// For each of the fan's samples, the time that explains it best.
+    fn best_for(&self, fan: &Series) -> Vec<f32> {
+        let fits = self.guesses_s.iter().rev().map(|layers_s| {
+            let times_s: Vec<f32> = fan.samples.iter().map(|sample| layers_s[sample.layer]).collect();
+            (Adherence::new(fan, &times_s, Trust::Majority), times_s)
+        });
+        let (best, times_s) =
+            fits.max_by(|a, b| a.0.share_kept().total_cmp(&b.0.share_kept())).expect("there is a guess");
+        let explains = |curve: &Curve, time_s: f32, percent: f32| curve.excess(time_s, percent, CLOSE) == 0.0;
+        let regrouped = fan.samples.iter().zip(times_s).map(|(sample, time_s)| {
+            let mut options_s = [time_s].into_iter().chain(self.groups_s(sample.layer));
+            options_s.find(|&option_s| explains(&best.curve, option_s, sample.main)).unwrap_or(time_s)
+        });
+        regrouped.collect()
     }
 }
 
-/// The fan in the layers that take a little more and a little less time than some layer.
-struct LikeLayers {
-    median: f32,
-    spread: f32,
-    outside_order: f32,
+/// The fan under one tool, or under all that share its course.
+pub(super) struct Cooling {
+    fan: Series,
+    times_s: Vec<f32>,
+    order: Order,
+    curves: [Adherence; 2],
+    stated: Option<StatedFan>,
 }
 
-fn median(mut values: Vec<f32>) -> Option<f32> {
-    values.sort_by(f32::total_cmp);
-    values.get(values.len() / 2).copied()
+impl Cooling {
+    pub fn new(timing: &Timing, stated: &StatedCooling, raft_layers: usize, fan: Series) -> Self {
+        let times_s = timing.best_for(&fan);
+        let curves = [Trust::Majority, Trust::Earliest].map(|trust| Adherence::new(&fan, &times_s, trust));
+        let stated = StatedFan::new(stated, raft_layers + timing.early_supports, &fan, &times_s);
+        Self { order: Order::new(&fan, &times_s), fan, times_s, curves, stated }
+    }
+
+    /// Appends the [`GROUPS`] for `percent` in `layer`, and says what the layer's time suggests.
+    pub fn describe(&self, layer: usize, percent: f32, row: &mut Vec<f32>) -> Expectation {
+        let place = self.fan.place_of(layer);
+        let [majority, earliest] =
+            self.curves.each_ref().map(|curve| curve.describe(place, self.times_s[place], percent));
+        let (course, order) = (
+            self.fan.describe(place, percent),
+            self.order.describe(&self.fan, &self.times_s, place, percent),
+        );
+        row.extend(course.values());
+        row.extend(order.values());
+        row.extend(majority.values());
+        row.extend(earliest.values());
+        let stated = self
+            .stated
+            .as_ref()
+            .map(|stated| (stated, stated.describe(&self.fan, place, self.times_s[place])));
+        row.extend(stated.map(|(_, features)| features).unwrap_or_default().values());
+
+        let is_stark = course.is_detour(STARK_PERCENT) && order.is_abrupt();
+        if let Some((stated, _)) = stated.filter(|(_, features)| features.distance > 0.0) {
+            return Expectation {
+                value: stated.curve.at(self.times_s[place]),
+                basis: Basis::Stated,
+                is_stark,
+            };
+        }
+        let strayed_from = [earliest, majority].into_iter().find(|curve| curve.distance > 0.0);
+        let follows_time = strayed_from.is_some_and(|curve| curve.steepness > 0.0);
+        Expectation {
+            value: strayed_from.map_or_else(|| self.fan.other_than(place, percent), |curve| curve.expected),
+            basis: if follows_time { Basis::LayerTime } else { Basis::OtherLayers },
+            is_stark,
+        }
+    }
 }

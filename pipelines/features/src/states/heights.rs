@@ -11,6 +11,9 @@ use crate::row::{contrast, features, flag, mode, spread};
 const REFERENCE_LAYERS: usize = 48;
 const NEARBY_LAYERS: usize = 4;
 const SETTLED_LAYER: usize = 2;
+const EARLY_LAYERS: usize = 8;
+/// So that a few edited layers of a low print do not pass for scarf seams.
+const MOST_SLANTED_LAYERS: usize = 24;
 const MAIN_FLOWS: usize = 4;
 const OTHER_THICKNESS_MM: f32 = 0.025;
 
@@ -42,14 +45,26 @@ features! {
         length_vs_previous,
         footprint_like_previous,
         footprint_like_second_previous,
+        /// How far the layer lies inside the one before, on its nearest side. A raft reaches out all round.
+        inset,
         sloped_share,
         own_range,
+        overshoot,
+        /// A support between two layers of the part is unlike both, while they are alike.
+        neighbours_share_flows,
+        neighbours_share_footprint,
+        leap,
+        leap_vs_nearby,
+        sloped_share_nearby,
         share_of_usual_thickness,
         share_unlike_implied,
         implied_is_usual,
         /// Against the third layer. An edit of most layers takes over "usual", but seldom starts so low.
         vs_settled,
         flows_like_settled,
+        /// Against the lowest layer that has these flows, and how near the bed that is.
+        vs_first_use,
+        first_use,
         /// Against the last layer of another thickness, and the next one.
         vs_before_episode,
         flows_like_before_episode,
@@ -67,6 +82,17 @@ features! {
     }
 }
 
+impl HeightFeatures {
+    /// A wrong step between level layers of the same flows, in a print of even layers.
+    pub fn is_stark(&self) -> bool {
+        self.share_of_usual_thickness > 0.9
+            && self.flows_like_previous.min(self.flows_like_next) > 0.9
+            && self.vs_usual.abs() > 0.045
+            && self.sloped_share_nearby == 0.0
+            && self.footprint_like_previous > 0.9
+    }
+}
+
 /// Each layer's features, and the thickness that its flows imply.
 pub(crate) fn describe_heights(index: &Index, norms: &Norms) -> Vec<(HeightFeatures, f32)> {
     let (layers, thicknesses) = (&index.layers, &norms.thicknesses_mm);
@@ -76,6 +102,10 @@ pub(crate) fn describe_heights(index: &Index, norms: &Norms) -> Vec<(HeightFeatu
     let changes = rows.iter().filter(|(features, _)| features.vs_previous.abs() > SAME_THICKNESS_MM);
     let with_flow = changes.clone().filter(|(features, _)| features.flows_like_previous < 0.5).count();
     let changes_with_flow = (with_flow + 1) as f32 / (changes.count() + 2) as f32;
+
+    let partly_sloped =
+        layers.iter().filter(|layer| layer.sloped_mm > 0.0 && layer.sloped_mm < 0.9 * layer.printed_mm);
+    let has_scarf_seams = 3 * partly_sloped.count() > layers.len().max(MOST_SLANTED_LAYERS);
 
     let mut start = 0_usize;
     for episode in thicknesses.chunk_by(|a, b| (a - b).abs() <= SAME_THICKNESS_MM) {
@@ -90,6 +120,9 @@ pub(crate) fn describe_heights(index: &Index, norms: &Norms) -> Vec<(HeightFeatu
                 against(start.saturating_sub(1));
             (features.vs_after_episode, features.flows_like_after_episode) =
                 against(end.min(layers.len() - 1));
+            if has_scarf_seams {
+                (features.leap, features.leap_vs_nearby) = (0.0, 0.0);
+            }
             features.share_unlike_implied = unlike as f32 / layers.len() as f32;
             features.changes_with_flow = changes_with_flow;
         }
@@ -135,7 +168,12 @@ fn describe(layers: &[Layer], norms: &Norms, place: usize) -> (HeightFeatures, f
         nearby.clone().filter(|&other| test(other)).count() as f32 / nearby.len() as f32
     };
 
+    let mut earlier = (1..place.min(EARLY_LAYERS)).chain(spread(place, REFERENCE_LAYERS).skip(1));
+    let first_use = earlier.find(|&other| shared_flows(layer, &layers[other]) > 0.5).unwrap_or(place);
+
     let features = HeightFeatures {
+        vs_first_use: thickness - thicknesses[first_use],
+        first_use: first_use.min(EARLY_LAYERS) as f32,
         grid_kept: share_nearby(&|other| other > place && is_on_grid(&layers[other])),
         is_on_grid: flag(is_on_grid(layer)),
         unusual_nearby: share_nearby(&|other| {
@@ -168,10 +206,19 @@ fn describe(layers: &[Layer], norms: &Norms, place: usize) -> (HeightFeatures, f
         length_vs_previous: contrast(layer.printed_mm, layers[previous].printed_mm),
         footprint_like_previous: layer.bounds.overlap(&layers[previous].bounds),
         footprint_like_second_previous: layer.bounds.overlap(&layers[place.saturating_sub(2)].bounds),
+        inset: (layer.bounds.min - layers[previous].bounds.min)
+            .min(layers[previous].bounds.max - layer.bounds.max)
+            .min_element()
+            .clamp(-1.0, 12.0),
         sloped_share: layer.sloped_mm / layer.printed_mm,
         own_range: layer.z_range_mm.end() - layer.z_range_mm.start(),
+        overshoot: layer.z_range_mm.end() - layer.z_mm,
+        neighbours_share_flows: shared_flows(&layers[next], &layers[previous]),
+        neighbours_share_footprint: layers[next].bounds.overlap(&layers[previous].bounds),
+        leap: layer.leap_mm,
+        leap_vs_nearby: layer.leap_mm - layers[previous].leap_mm.min(layers[next].leap_mm),
+        sloped_share_nearby: share_nearby(&|other| layers[other].sloped_mm > 0.5 * layers[other].printed_mm),
         share_of_usual_thickness: norms.thickness_share,
-
         implied_is_usual: flag((implied - norms.thickness_mm).abs() <= SAME_THICKNESS_MM),
         ..HeightFeatures::default()
     };

@@ -2,6 +2,7 @@
 
 mod commands;
 mod firmware;
+mod intent;
 mod layers;
 mod machine;
 mod syntax;

@@ -1,0 +1,63 @@
+//! Settings that are wrong from the first layers on, and changes that an owner could have meant.
+
+use layerguard_detect::{Class, Report, Verdict};
+
+use crate::{BRACKET, SCANNER};
+
+const LISTED: &str = "; temperature = 210\n; first_layer_temperature = 215\n; bed_temperature = 60\n\
+    ; layer_height = 0.2\n; min_fan_speed = 100\n; max_fan_speed = 100\n; fan_always_on = 1\n";
+
+fn scan_with(settings: &str, program: &str) -> Report {
+    SCANNER.scan(format!("{program}\n{settings}").as_bytes())
+}
+
+#[test]
+fn a_print_that_keeps_to_its_listed_settings_passes() {
+    assert_eq!(scan_with(LISTED, BRACKET).verdict, Verdict::Pass);
+}
+
+#[test]
+fn a_whole_print_that_contradicts_its_listed_settings_is_held() {
+    let hotter = BRACKET.replace(" S215", " S235").replace(" S210", " S230");
+    for (class, settings, program, message) in [
+        (
+            Class::NozzleTemp,
+            LISTED.to_owned(),
+            hotter,
+            "expected 215 °C, as the file's settings say, found 230 °C",
+        ),
+        (Class::BedTemp, LISTED.to_owned(), BRACKET.replace(" S60", " S45"), "found 45 °C (set on line 13)"),
+        (Class::FanSpeed, LISTED.to_owned(), BRACKET.replace("M106 S255", "M106 S102"), "found 40%"),
+        (Class::ZProfile, LISTED.replace("0.2", "0.15"), BRACKET.to_owned(), "a rise of 0.15 mm"),
+    ] {
+        let report = scan_with(&settings, &program);
+        assert_eq!(report.verdict, Verdict::Review, "{class:?}");
+        let finding =
+            report.findings.iter().find(|finding| (finding.class, finding.layer) == (class, Some(30)));
+        assert!(finding.is_some_and(|finding| finding.message.contains(message)), "{class:?}: {finding:?}");
+    }
+}
+
+#[test]
+fn forged_settings_clear_nothing() {
+    let mut layers: Vec<String> = BRACKET.split_inclusive(";LAYER_CHANGE\n").map(str::to_owned).collect();
+    layers[30] += "M104 S190\n";
+    layers[35] += "M104 S210\n";
+    let report = scan_with("; temperature = 210,190\n", &layers.concat());
+    assert!(report.findings.iter().any(|finding| finding.class == Class::NozzleTemp));
+}
+
+#[test]
+fn a_calibration_tower_is_never_blocked() {
+    let steps: [fn(usize) -> String; 3] = [
+        |step| format!("M104 S{}\n", 210 + 15 * step),
+        |step| format!("M140 S{}\n", 60 - 10 * step),
+        |step| format!("M106 S{}\n", 255 - 60 * step),
+    ];
+    for command in steps {
+        let layers = BRACKET.split_inclusive(";LAYER_CHANGE\n").take(60).enumerate();
+        let mut tower: String = layers.map(|(layer, text)| text.to_owned() + &command(layer / 12)).collect();
+        tower += BRACKET.rsplit(";LAYER_CHANGE\n").next().unwrap();
+        assert_ne!(scan_with(LISTED, &tower).verdict, Verdict::Block, "{}", command(1));
+    }
+}
