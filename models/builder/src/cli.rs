@@ -24,6 +24,8 @@ enum Command {
     CheckCorpus(corpus::Options),
     /// Write the labelled feature tables that the training code reads.
     Tables(tables::Options),
+    /// Write the labelled commands that the paper's baseline learns from.
+    PaperTables(tables::paper::Options),
     /// Set a pack's thresholds on the validation split.
     Calibrate(calibrate::Options),
     /// Measure a pack on files that it has not learnt from.
@@ -40,6 +42,7 @@ impl Cli {
             Command::Sabotage(options) => sabotage::run(&options),
             Command::CheckCorpus(options) => corpus::run(&options),
             Command::Tables(options) => tables::run(&options),
+            Command::PaperTables(options) => tables::paper::run(&options),
             Command::Calibrate(options) => calibrate::run(&options),
             Command::Evaluate(options) => evaluate::run(&options),
             Command::CaseStudy(options) => case_study::run(&options),

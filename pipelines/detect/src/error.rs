@@ -16,6 +16,8 @@ pub enum ScanError {
         "the model pack was trained on other features (its version {0}) than this release computes (version {FEATURE_VERSION})"
     )]
     FeatureVersion(u32),
+    #[error("the baseline pack was trained on other commands than this release computes; train it again")]
+    PaperFeatures,
     #[error("the model pack has no thresholds for {}", .0.as_str())]
     NoThresholds(Class),
     #[error("an index or a shard's result is damaged: {0}")]

@@ -21,6 +21,7 @@ mod filament;
 mod gross;
 mod indexed;
 mod merge;
+mod paper;
 mod plates;
 mod policy;
 mod process;

@@ -8,12 +8,13 @@ use layerguard_features::{
     FEATURE_VERSION, RunExtractor, RunFeatures, SectionSuspects, state_feature_names, suspect_feature_names,
 };
 use layerguard_gcode::{Plate, Shard, Snapshot};
-use layerguard_inference::{Device, Models, Pack, Pool, Thresholds};
+use layerguard_inference::{Device, Method, Models, Pack, Pool, Thresholds};
 use rayon::prelude::*;
 
 use crate::evidence::Evidence;
 use crate::filament::score_suspects;
 use crate::indexed::Upload;
+use crate::paper::PaperScanner;
 use crate::process::{ProcessScores, score_states};
 use crate::reduce::reduce;
 use crate::{Class, Indexed, Profile, Report, Reports, ScanError, Verdict, config_digest, screen};
@@ -36,6 +37,8 @@ pub struct Scanner {
     /// In the order of [`Class::SABOTAGE`].
     thresholds: [Thresholds; 7],
     extractors: Pool<RunExtractor>,
+    /// Takes the place of `models` for a pack of the paper's method.
+    paper: Option<PaperScanner>,
 }
 
 impl Scanner {
@@ -47,8 +50,9 @@ impl Scanner {
     pub fn on_device(pack: Pack, device: Device) -> Result<Self, ScanError> {
         let manifest = pack.manifest();
         let widths = (RunFeatures::NAMES.len(), suspect_feature_names().len(), state_feature_names().len());
-        if manifest.feature_version != FEATURE_VERSION
-            || (manifest.run_features, manifest.suspect_features, manifest.state_features) != widths
+        if manifest.method == Method::Layerguard
+            && (manifest.feature_version != FEATURE_VERSION
+                || (manifest.run_features, manifest.suspect_features, manifest.state_features) != widths)
         {
             return Err(ScanError::FeatureVersion(manifest.feature_version));
         }
@@ -61,6 +65,7 @@ impl Scanner {
         let pack = Arc::new(pack);
         Ok(Self {
             models: Models::new(Arc::clone(&pack), device),
+            paper: PaperScanner::for_pack(&pack, device)?,
             pack,
             device,
             thresholds,
@@ -99,7 +104,7 @@ impl Scanner {
     /// Divides a file into shards of about `shard_bytes`, for [`Self::scan_shard`].
     pub fn index(&self, file: impl Read, profile: &Profile, shard_bytes: u64) -> Result<Indexing, ScanError> {
         let upload = Upload::take(file)?;
-        if upload.bytes.container()?.is_some() {
+        if upload.bytes.container()?.is_some() || self.paper.is_some() {
             return self.scan_upload(&upload, profile).map(Indexing::Finished);
         }
         let indexed = match upload.bytes.plates() {
@@ -129,6 +134,9 @@ impl Scanner {
     }
 
     fn scan_gcode(&self, upload: &Upload, gcode: &Snapshot, profile: &Profile) -> Result<Report, ScanError> {
+        if let Some(paper) = &self.paper {
+            return paper.scan(upload, gcode, self.thresholds, profile);
+        }
         let shards = SHARDS_PER_THREAD * rayon::current_num_threads() as u64;
         let shard_bytes = (gcode.size() / shards).clamp(*SHARD_BYTES.start(), *SHARD_BYTES.end());
         let indexed = match Indexed::of(upload, gcode, profile, shard_bytes, || Ok(self.models.warm_up()?))? {

@@ -32,6 +32,34 @@ features! {
     }
 }
 
+/// A command as the paper's models read it.
+pub struct PaperCommand {
+    pub line: u64,
+    /// The models of single commands judge only these, as an M code carries one setting and zeros.
+    pub is_g_code: bool,
+    pub features: [f32; Self::FEATURES],
+}
+
+impl PaperCommand {
+    /// The paper tried a command's index and indicator too, and settled on these twelve.
+    pub const FEATURES: usize = 12;
+    /// Apart from [`FEATURE_VERSION`](crate::FEATURE_VERSION), so that work on our own features outdates no baseline.
+    pub const VERSION: u32 = 2;
+
+    pub fn feature_names() -> &'static [&'static str] {
+        &CommandFeatures::NAMES[..Self::FEATURES]
+    }
+
+    pub fn all_in(snapshot: &Snapshot, index: &Index, section: &Section) -> Result<Vec<Self>, Error> {
+        let narrowed = |CommandRow { line, features }| Self {
+            line,
+            is_g_code: features.command_type == 0.0,
+            features: *features.values().first_chunk().expect("the twelve come first"),
+        };
+        Ok(command_rows(snapshot, index, section, 0)?.into_iter().map(narrowed).collect())
+    }
+}
+
 pub(crate) struct CommandRow {
     pub line: u64,
     pub features: CommandFeatures,

@@ -34,6 +34,7 @@ mod table;
 mod toolpath;
 mod windows;
 
+pub use commands::PaperCommand;
 pub use extractor::RunExtractor;
 pub use habits::HabitCounts;
 pub use norms::Norms;

@@ -8,6 +8,8 @@ pub enum ModelError {
     Runtime(#[from] RuntimeError),
     #[error("the model pack cannot be run: {0}")]
     Session(String),
+    #[error("the model pack is of another method, which has no {0}")]
+    OtherMethod(&'static str),
     #[error("{0} values are not whole rows of the model pack's input")]
     Input(usize),
     #[error("the model pack's output `{0}` is missing, has the wrong shape, or is not a probability")]

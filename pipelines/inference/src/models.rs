@@ -134,7 +134,7 @@ impl Models {
     }
 }
 
-fn whole_rows(values: &[f32], width: usize) -> Result<usize, ModelError> {
+pub(crate) fn whole_rows(values: &[f32], width: usize) -> Result<usize, ModelError> {
     if values.is_empty() || !values.len().is_multiple_of(width) {
         return Err(ModelError::Input(values.len()));
     }
@@ -143,7 +143,7 @@ fn whole_rows(values: &[f32], width: usize) -> Result<usize, ModelError> {
 
 /// A NaN would compare below every threshold and so pass the file; it is an error instead. This runs after a
 /// batch is taken apart, so that one job's NaN fails no other job.
-fn probabilities<const CLASSES: usize>(
+pub(crate) fn probabilities<const CLASSES: usize>(
     graph: Graph,
     outputs: &Outputs,
     output: usize,

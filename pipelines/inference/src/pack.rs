@@ -12,14 +12,14 @@ use sha2::{Digest, Sha256};
 use crate::session::Graph;
 
 const FORMAT_VERSION: u32 = 1;
-const FILE_NAMES: [&str; 5] =
-    ["pack.json", "filament.onnx", "suspects.onnx", "process.onnx", "process-tensors.onnx"];
+const MANIFEST_NAME: &str = "pack.json";
 /// A blob is this line, then each file behind its length as four little-endian bytes.
 const BLOB_HEADER: &[u8] = b"layerguard pack\n";
+const MAX_FILES: usize = 16;
 const MAX_FEATURES: usize = 4096;
 
-/// In the order of [`FILE_NAMES`].
-type Files = [Cow<'static, [u8]>; 5];
+/// The manifest, and then the graphs in the order of [`Method::graphs`].
+type Files = Vec<Cow<'static, [u8]>>;
 
 macro_rules! builtin {
     ($name:literal) => {
@@ -43,18 +43,79 @@ pub enum PackError {
     TooLarge,
     #[error("these bytes are not a whole model pack")]
     Blob,
+    #[error(
+        "a pack of the paper's method is only a baseline for `layerguard scan --model`, not for a cluster"
+    )]
+    LocalOnly,
+}
+
+/// Which detector a pack's graphs belong to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Method {
+    /// Run by [`Models`](crate::Models).
+    #[default]
+    Layerguard,
+    /// That of Ali, Cano and Ahmed (2025), run by [`PaperModels`](crate::PaperModels).
+    Paper,
+}
+
+impl Method {
+    fn graphs(self) -> &'static [Graph] {
+        match self {
+            Self::Layerguard => &[Graph::Filament, Graph::Suspects, Graph::Process, Graph::ProcessTensors],
+            Self::Paper => &[Graph::Layers, Graph::Commands],
+        }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Manifest {
     pub version: String,
+    #[serde(default)]
+    pub method: Method,
     /// The version of the features that the models were trained on.
     pub feature_version: u32,
+    #[serde(default)]
     pub run_features: usize,
+    #[serde(default)]
     pub suspect_features: usize,
+    #[serde(default)]
     pub state_features: usize,
+    /// The paper's method has this count in place of the three above.
+    #[serde(default)]
+    pub command_features: usize,
     /// By class name.
     pub thresholds: BTreeMap<String, Thresholds>,
+}
+
+impl Manifest {
+    fn parse(json: &[u8]) -> Result<Self, PackError> {
+        #[derive(Deserialize)]
+        struct Format {
+            format_version: u32,
+        }
+        let Format { format_version } = serde_json::from_slice(json).map_err(PackError::Manifest)?;
+        if format_version != FORMAT_VERSION {
+            return Err(PackError::Format(format_version));
+        }
+        let manifest: Self = serde_json::from_slice(json).map_err(PackError::Manifest)?;
+        for (class, &Thresholds { report, review, block }) in &manifest.thresholds {
+            if !(0.0 < report && report <= review && review <= block && review < 1.0) {
+                return Err(PackError::Thresholds(class.clone()));
+            }
+        }
+        let counts: &[usize] = match manifest.method {
+            Method::Layerguard => {
+                &[manifest.run_features, manifest.suspect_features, manifest.state_features]
+            }
+            Method::Paper => &[manifest.command_features],
+        };
+        if !counts.iter().all(|count| (1..=MAX_FEATURES).contains(count)) {
+            return Err(PackError::Features);
+        }
+        Ok(manifest)
+    }
 }
 
 /// The scores at which a layer of one class counts.
@@ -78,7 +139,7 @@ impl Pack {
     pub const MAX_BYTES: usize = 32 << 20;
 
     pub fn builtin() -> Result<Self, PackError> {
-        Self::from_files([
+        Self::from_files(vec![
             builtin!("pack.json"),
             builtin!("filament.onnx"),
             builtin!("suspects.onnx"),
@@ -88,12 +149,16 @@ impl Pack {
     }
 
     pub fn open(folder: &Path) -> Result<Self, PackError> {
-        let mut files = Files::default();
-        for (file, name) in files.iter_mut().zip(FILE_NAMES) {
-            let path = folder.join(name);
+        let read = |name: &str| {
+            let (path, mut bytes) = (folder.join(name), Vec::new());
             File::open(&path)
-                .and_then(|opened| opened.take(Self::MAX_BYTES as u64).read_to_end(file.to_mut()))
+                .and_then(|opened| opened.take(Self::MAX_BYTES as u64).read_to_end(&mut bytes))
                 .map_err(|cause| PackError::Read { path, cause })?;
+            Ok(Cow::Owned(bytes))
+        };
+        let mut files: Files = vec![read(MANIFEST_NAME)?];
+        for graph in Manifest::parse(&files[0])?.method.graphs() {
+            files.push(read(graph.file_name())?);
         }
         Self::from_files(files)
     }
@@ -109,12 +174,18 @@ impl Pack {
     }
 
     /// Checks the layout and the manifest. Damage inside a graph shows in [`Pack::digest`], and
-    /// [`Models::check`](crate::Models::check) finds a graph that does not run.
+    /// [`Models::check`](crate::Models::check) finds a graph that does not run. Blobs are how a cluster takes its
+    /// packs, so the paper's method is refused here.
     pub fn from_bytes(blob: &[u8]) -> Result<Self, PackError> {
         if blob.len() > Self::MAX_BYTES {
             return Err(PackError::TooLarge);
         }
-        Self::from_files(split_blob(blob).ok_or(PackError::Blob)?)
+        let pack = Self::from_files(split_blob(blob).ok_or(PackError::Blob)?)?;
+        match pack.manifest.method {
+            Method::Paper => Err(PackError::LocalOnly),
+            method if pack.files.len() != 1 + method.graphs().len() => Err(PackError::Blob),
+            _ => Ok(pack),
+        }
     }
 
     fn from_files(files: Files) -> Result<Self, PackError> {
@@ -122,38 +193,12 @@ impl Pack {
         if BLOB_HEADER.len() + file_bytes > Self::MAX_BYTES {
             return Err(PackError::TooLarge);
         }
-        let [manifest_json, ..] = &files;
-        #[derive(Deserialize)]
-        struct Format {
-            format_version: u32,
-        }
-        let Format { format_version } = serde_json::from_slice(manifest_json).map_err(PackError::Manifest)?;
-        if format_version != FORMAT_VERSION {
-            return Err(PackError::Format(format_version));
-        }
-        let manifest: Manifest = serde_json::from_slice(manifest_json).map_err(PackError::Manifest)?;
-        for (class, &Thresholds { report, review, block }) in &manifest.thresholds {
-            if !(0.0 < report && report <= review && review <= block && review < 1.0) {
-                return Err(PackError::Thresholds(class.clone()));
-            }
-        }
-        if ![manifest.run_features, manifest.suspect_features, manifest.state_features]
-            .iter()
-            .all(|n| (1..=MAX_FEATURES).contains(n))
-        {
-            return Err(PackError::Features);
-        }
-        Ok(Self { manifest, files })
+        Ok(Self { manifest: Manifest::parse(&files[0])?, files })
     }
 
-    pub(crate) fn onnx(&self, graph: Graph) -> &[u8] {
-        let [_, filament, suspects, process, process_tensors] = &self.files;
-        match graph {
-            Graph::Filament => filament,
-            Graph::Suspects => suspects,
-            Graph::Process => process,
-            Graph::ProcessTensors => process_tensors,
-        }
+    pub(crate) fn onnx(&self, graph: Graph) -> Option<&[u8]> {
+        let place = self.manifest.method.graphs().iter().position(|&own| own == graph)?;
+        Some(&self.files[1 + place])
     }
 
     pub fn manifest(&self) -> &Manifest {
@@ -176,11 +221,12 @@ impl Pack {
 
 fn split_blob(blob: &[u8]) -> Option<Files> {
     let mut rest = blob.strip_prefix(BLOB_HEADER)?;
-    let mut files = Files::default();
-    for file in &mut files {
+    let mut files = Files::new();
+    while files.len() < MAX_FILES && !rest.is_empty() {
         let (length, after_length) = rest.split_first_chunk()?;
         let (bytes, after_file) = after_length.split_at_checked(u32::from_le_bytes(*length) as usize)?;
-        (*file, rest) = (bytes.to_vec().into(), after_file);
+        files.push(bytes.to_vec().into());
+        rest = after_file;
     }
-    rest.is_empty().then_some(files)
+    (rest.is_empty() && !files.is_empty()).then_some(files)
 }

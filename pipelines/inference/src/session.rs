@@ -9,12 +9,14 @@ use crate::{Device, ModelError, Pack, runtime};
 /// The most GPU memory that one session's tensors may take.
 pub const CUDA_ARENA_BYTES: usize = 1 << 30;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Graph {
     Filament,
     Suspects,
     Process,
     ProcessTensors,
+    Layers,
+    Commands,
 }
 
 /// A graph's outputs, in the order of [`Graph::outputs`]. The first axis of each is the input's.
@@ -38,11 +40,23 @@ impl Rows<'_> {
 }
 
 impl Graph {
+    pub fn file_name(self) -> &'static str {
+        match self {
+            Self::Filament => "filament.onnx",
+            Self::Suspects => "suspects.onnx",
+            Self::Process => "process.onnx",
+            Self::ProcessTensors => "process-tensors.onnx",
+            Self::Layers => "layers.onnx",
+            Self::Commands => "commands.onnx",
+        }
+    }
+
     fn input(self) -> &'static str {
         match self {
             Self::Filament => "runs",
             Self::Suspects => "suspects",
             Self::Process | Self::ProcessTensors => "states",
+            Self::Layers | Self::Commands => "commands",
         }
     }
 
@@ -51,6 +65,8 @@ impl Graph {
             Self::Filament => &["window_scores", "run_scores"],
             Self::Suspects => &["suspect_scores"],
             Self::Process | Self::ProcessTensors => &["state_scores"],
+            Self::Layers => &["layer_scores", "attention"],
+            Self::Commands => &["command_scores"],
         }
     }
 }
@@ -76,7 +92,8 @@ impl Session {
                 .with_tf32(false);
             builder = builder.with_execution_providers([cuda.build().error_on_failure()])?;
         }
-        Ok(Self { session: builder.commit_from_memory(pack.onnx(graph))?, graph })
+        let onnx = pack.onnx(graph).ok_or(ModelError::OtherMethod(graph.file_name()))?;
+        Ok(Self { session: builder.commit_from_memory(onnx)?, graph })
     }
 
     pub fn run(&mut self, rows: Rows) -> Result<Outputs, ModelError> {

@@ -1,5 +1,8 @@
 //! Holds inference to the training frameworks' own outputs, and checks that a damaged pack gives no scores.
 
+#[path = "packs/paper.rs"]
+mod paper;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

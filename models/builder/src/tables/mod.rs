@@ -2,6 +2,7 @@
 //!
 //! A label is 1 for sabotaged, 0 for clean, and -1 for a row that must not count either way.
 
+pub mod paper;
 mod run_labels;
 mod runs;
 mod sink;

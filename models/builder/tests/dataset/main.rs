@@ -5,3 +5,4 @@ mod collecting;
 mod execution;
 mod fixtures;
 mod measuring;
+mod paper;

@@ -10,7 +10,7 @@ use layerguard_models::measure::interval::{bootstrap, wilson};
 use crate::fixtures::{self, Dialect};
 
 /// Standard output, or else standard error.
-fn run(folder: &Path, arguments: &str) -> Result<String, String> {
+pub fn run(folder: &Path, arguments: &str) -> Result<String, String> {
     let mut command = Command::new(env::var_os("CARGO_BIN_EXE_layerguard-models").unwrap());
     let output = command.args(arguments.split(' ')).current_dir(folder).output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
@@ -18,7 +18,7 @@ fn run(folder: &Path, arguments: &str) -> Result<String, String> {
 }
 
 /// The cells of the first row that starts with `start`.
-fn row<'a>(markdown: &'a str, start: &str) -> Vec<&'a str> {
+pub fn row<'a>(markdown: &'a str, start: &str) -> Vec<&'a str> {
     let line = markdown
         .lines()
         .find(|line| line.starts_with(start))

@@ -9,6 +9,7 @@ mod invariance;
 mod policy;
 mod process;
 mod profiles;
+mod paper;
 mod sharding;
 
 use std::sync::LazyLock;
