@@ -2,7 +2,7 @@
 #   docker build -f infra/Dockerfile -t layerguard:0.1.0 .
 #   docker build -f infra/Dockerfile -t layerguard:0.1.0-cuda --target cuda .
 
-FROM rust:1.95-bookworm AS toolchain
+FROM rust:1.100-bookworm AS toolchain
 # pip fetches ONNX Runtime, here and in the build script.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends python3-pip \

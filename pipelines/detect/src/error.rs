@@ -1,7 +1,10 @@
 //! Failures that are ours. A file's own faults are not errors here, but reports with the verdict `error`.
 
+use std::convert::Infallible;
+
 use layerguard_features::FEATURE_VERSION;
 use layerguard_inference::ModelError;
+use postcard::{DeserializerError, UnexpectedEnd};
 
 use crate::Class;
 
@@ -21,7 +24,7 @@ pub enum ScanError {
     #[error("the model pack has no thresholds for {}", .0.as_str())]
     NoThresholds(Class),
     #[error("an index or a shard's result is damaged: {0}")]
-    Damaged(#[from] postcard::Error),
+    Damaged(#[from] DeserializerError<UnexpectedEnd, Infallible>),
     #[error("the shards are not those of this file's index")]
     WrongShards,
 }

@@ -94,10 +94,10 @@ impl Indexed {
 
     /// Only the same [`ENGINE`](crate::ENGINE) can decode it.
     pub fn encode(&self) -> Vec<u8> {
-        postcard::to_stdvec(self).expect("an index is plain data")
+        postcard::to_vec(self).expect("an index is plain data")
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, ScanError> {
-        Ok(postcard::from_bytes(bytes)?)
+        Ok(postcard::from_bytes_exact(bytes)?)
     }
 }

@@ -161,7 +161,7 @@ impl Scanner {
     ) -> Result<Vec<u8>, ScanError> {
         let shard = indexed.shards.get(shard).ok_or(ScanError::WrongShards)?;
         let snapshot = Snapshot::take_part(bytes, indexed.bytes_of(shard))?;
-        Ok(postcard::to_stdvec(&self.score_shard(indexed, shard, &snapshot)?)?)
+        Ok(postcard::to_vec(&self.score_shard(indexed, shard, &snapshot)?).expect("suspects are plain data"))
     }
 
     /// `shard_results` holds every shard's result, in order. Anything less is refused, so that nothing passes unread.
@@ -173,7 +173,7 @@ impl Scanner {
     ) -> Result<Report, ScanError> {
         let mut sections: Vec<SectionSuspects> = Vec::new();
         for result in shard_results {
-            sections.extend(postcard::from_bytes::<Vec<SectionSuspects>>(result)?);
+            sections.extend(postcard::from_bytes_exact::<Vec<SectionSuspects>>(result)?);
         }
         if !sections.iter().map(|scores| scores.section).eq(0..indexed.index.sections.len()) {
             return Err(ScanError::WrongShards);

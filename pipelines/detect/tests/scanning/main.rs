@@ -6,10 +6,10 @@ mod containers;
 mod field;
 mod findings;
 mod invariance;
+mod paper;
 mod policy;
 mod process;
 mod profiles;
-mod paper;
 mod sharding;
 
 use std::sync::LazyLock;
