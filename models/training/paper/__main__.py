@@ -32,7 +32,8 @@ def parse_options() -> argparse.Namespace:
     add("pack", type=Path, help="the folder to write the pack to")
     add("--layers", choices=RECURRENT, default="bi-lstm", help="the network that classes layers")
     add("--commands", choices=["forest", "mlp"], default="forest", help="the model that classes commands")
-    add("--minutes", type=positive(float), default=18.0, help="the CPU time at which each network stops")
+    add("--minutes", type=positive(float), default=50.0, help="the time after which each network stops")
+    add("--device", choices=["cpu", "cuda"], default="cpu", help="where the network that classes layers trains")
     add("--steps", type=positive(int), help="stop each network after so many steps, for a repeatable run")
     add("--unscaled", action="store_true", help="give the networks raw inputs, as the paper does")
     add("--shrink", type=positive(int), default=1, help="divide every count of units by this")
@@ -56,7 +57,7 @@ class Trainer:
         self.options, self.train = options, train
         self.random = np.random.default_rng(options.seed)
         self.budget = Budget(options.minutes, options.steps)
-        self.record: dict[str, Any] = {}
+        self.record: dict[str, Any] = {"device": options.device}
 
     def shape(self, units: list[int]) -> tuple[nn.Module, int, list[int]]:
         names = self.train.feature_names
@@ -66,7 +67,7 @@ class Trainer:
 
     def layer_model(self) -> LayerNetwork:
         kind, classes = self.options.layers, 1 + len(self.train.class_names)
-        network = LayerNetwork(kind, *self.shape(RECURRENT_UNITS), classes)
+        network = LayerNetwork(kind, *self.shape(RECURRENT_UNITS), classes).to(self.options.device)
         self.record[kind] = fit_layer_network(network, self.train, self.budget, self.random)
         return network
 
@@ -104,6 +105,7 @@ def main() -> None:
     score_commands, command_graph = trainer.command_model()
     network = trainer.layer_model()
     scores = layer_scores(validation, network, score_commands)
+    network.cpu()
     chosen = {
         name: choose_threshold(scores[:, column], validation.labels[:, column], validation.weights)
         for column, name in enumerate(train.class_names)

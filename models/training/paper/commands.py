@@ -100,6 +100,6 @@ class Forest:
 
 def grow_forest(commands: Array, classes: Array, trees: int, max_leaves: int, seed: int) -> Forest:
     forest = RandomForestClassifier(
-        trees, class_weight="balanced", max_leaf_nodes=max_leaves, random_state=seed
+        trees, class_weight="balanced", max_leaf_nodes=max_leaves, n_jobs=-1, random_state=seed
     )
     return Forest(forest.fit(commands, classes))

@@ -25,7 +25,7 @@ SECONDS_BETWEEN_NOTES = 60
 
 @dataclass(frozen=True)
 class Budget:
-    cpu_minutes: float
+    minutes: float
     steps: int | None = None
 
 
@@ -34,11 +34,12 @@ def fit_layer_network(
 ) -> dict[str, float]:
     classes = layers.classes()
     usable = np.flatnonzero(classes != NO_CLASS)
-    alpha = inverse_frequencies(classes[usable], 1 + len(layers.class_names))
+    device = network.classify.weight.device
+    alpha = inverse_frequencies(classes[usable], 1 + len(layers.class_names)).to(device)
 
     def loss(batch: Array) -> Tensor:
-        logits, _ = network.logits(*padded(layers, batch))
-        return focal_loss(logits, torch.from_numpy(classes[batch]), alpha)
+        logits, _ = network.logits(*(tensor.to(device) for tensor in padded(layers, batch)))
+        return focal_loss(logits, torch.from_numpy(classes[batch]).to(device), alpha)
 
     def epoch() -> list[Array]:
         jitter = LENGTH_JITTER ** random.random(len(usable))
@@ -75,7 +76,7 @@ def descend(
     clip: float | None,
 ) -> dict[str, float]:
     """Returns how far it got."""
-    start = noted = time.process_time()
+    start = noted = time.monotonic()
     steps, seen, losses = 0, 0, []
     network.train()
     for batch in batches:
@@ -85,16 +86,16 @@ def descend(
         if clip:
             nn.utils.clip_grad_value_(network.parameters(), clip)
         optimiser.step()
-        steps, seen, now = steps + 1, seen + len(batch), time.process_time()
+        steps, seen, now = steps + 1, seen + len(batch), time.monotonic()
         losses.append(loss.item())
         if now - noted >= SECONDS_BETWEEN_NOTES:
             print(f"step {steps}, epoch {seen / examples:.2f}: loss {np.mean(losses):.3f}", flush=True)
             noted, losses = now, []
-        if steps == budget.steps or now - start >= 60 * budget.cpu_minutes:
+        if steps == budget.steps or now - start >= 60 * budget.minutes:
             break
     network.eval()
     return {
-        "cpu_minutes": round((time.process_time() - start) / 60, 1),
+        "minutes": round((time.monotonic() - start) / 60, 1),
         "steps": steps,
         "examples": examples,
         "examples_seen": seen,

@@ -16,9 +16,10 @@ HIGHEST = 0.9999
 
 def layer_scores(layers: Layers, network: LayerNetwork, score_commands: Callable[[Array], Array]) -> Array:
     """Mirrors pipelines/detect/src/paper.rs."""
+    device = network.classify.weight.device
     with torch.inference_mode():
         inputs = (torch.from_numpy(layers.commands[None, layers.rows(layer)]) for layer in range(len(layers)))
-        filament = winners(torch.cat([network(commands)[0] for commands in inputs]).numpy())
+        filament = winners(torch.cat([network(commands.to(device))[0] for commands in inputs]).cpu().numpy())
     votes = winners(score_commands(layers.commands)) * layers.is_g_code[:, None]
     firsts = layers.starts[:-1]
     process = np.add.reduceat(votes, firsts) / np.add.reduceat(layers.is_g_code, firsts).clip(1)[:, None]

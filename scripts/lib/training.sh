@@ -2,7 +2,7 @@
 # For other scripts to source. Defines `models`, the data set builder, and `training_python`, which has PyTorch.
 # LAYERGUARD_MODELS and LAYERGUARD_PYTHON name programs to use in place of those that it installs.
 
-root="$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)"
+root="$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)"
 cache="${XDG_CACHE_HOME:-$HOME/.cache}/layerguard"
 
 if [[ -z ${LAYERGUARD_PYTHON:-} ]]; then
