@@ -12,10 +12,13 @@ const BLAME_RATIO: f32 = 0.7;
 const BATCH_SUSPECTS: usize = 1024;
 
 /// Arrays follow [`Class::FILAMENT`].
+#[derive(Default)]
 pub(crate) struct FilamentScores {
     /// For each layer, its worst suspect's score.
     pub layers: Vec<[f32; 3]>,
     pub evidence: [Vec<Evidence>; 3],
+    /// For each layer, the filament for each square millimetre where its lines lie side by side.
+    pub fills: Vec<Option<f32>>,
 }
 
 /// `sections` are all of the file's, in printing order.
@@ -32,7 +35,7 @@ pub(crate) fn score_suspects(
         );
     }
 
-    let mut result = FilamentScores { layers: Vec::new(), evidence: Default::default() };
+    let mut result = FilamentScores::default();
     let mut scores = scores.into_iter();
     for pieces in sections.chunk_by(|a, b| a.layer == b.layer) {
         let scored: Vec<_> = pieces.iter().flat_map(|piece| &piece.suspects).zip(&mut scores).collect();
@@ -44,6 +47,7 @@ pub(crate) fn score_suspects(
             result.evidence[output].extend(explain(Class::FILAMENT[output], pieces[0].layer, &blamed));
         }
         result.layers.push(best);
+        result.fills.push(pieces[0].habits.fill);
     }
     Ok(result)
 }

@@ -86,7 +86,11 @@ impl PaperScanner {
             array::from_fn(|class| by_layer().filter_map(|layer| network_evidence(layer, class)).collect());
         let process: [Vec<_>; 4] =
             array::from_fn(|class| by_layer().filter_map(|layer| command_evidence(layer, class)).collect());
-        let filament = FilamentScores { layers: layer_scores(index, &filament), evidence: filament };
+        let filament = FilamentScores {
+            layers: layer_scores(index, &filament),
+            evidence: filament,
+            fills: vec![None; index.layers.len()],
+        };
         let process = ProcessScores { layers: layer_scores(index, &process), evidence: process };
         Ok(reduce(&indexed, filament, process, thresholds, profile))
     }

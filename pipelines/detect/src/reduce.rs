@@ -7,7 +7,7 @@ use crate::evidence::judge;
 use crate::filament::FilamentScores;
 use crate::merge::merge;
 use crate::process::ProcessScores;
-use crate::{Finding, Indexed, LayerReport, Profile, Report, Verdict, policy};
+use crate::{Finding, Indexed, LayerReport, Profile, Report, Verdict, gross, policy};
 
 /// `thresholds` follows [`Class::SABOTAGE`](crate::Class::SABOTAGE).
 pub(crate) fn reduce(
@@ -22,6 +22,9 @@ pub(crate) fn reduce(
     let mut findings: Vec<Finding> =
         by_class.flat_map(|(evidence, thresholds)| judge(evidence, thresholds)).collect();
     findings.extend(policy::findings(index, profile));
+    findings.extend(
+        gross::flow::evidence(index, &filament.fills).map(|evidence| evidence.into_finding(Verdict::Review)),
+    );
     if let Some(baseline) = &profile.baseline {
         baseline.apply(index, &profile.rules, &mut findings);
     }

@@ -7,6 +7,7 @@ use std::ops::ControlFlow;
 
 use serde::{Deserialize, Serialize};
 
+use crate::stated_filament::StatedFilament;
 use crate::{Code, Command, Error, Snapshot};
 
 /// Slicers list their settings at one end of the file or the other.
@@ -25,6 +26,7 @@ pub struct Intent {
     pub nozzle_c: Vec<f32>,
     pub bed_c: Vec<f32>,
     pub layer_mm: Vec<f32>,
+    pub filament_mm: Option<f64>,
     pub cooling: StatedCooling,
 }
 
@@ -56,6 +58,7 @@ impl Intent {
         })?;
         let tail_start =
             snapshot.size().saturating_sub(SEARCHED_BYTES).max(SEARCHED_BYTES.min(snapshot.size()));
+        let mut filament = StatedFilament::default();
         for start in [0, tail_start] {
             let text = snapshot.read(start, SEARCHED_BYTES)?;
             for comment in memchr::memmem::find_iter(&text, "\n;") {
@@ -63,10 +66,11 @@ impl Intent {
                 // A line that the block cuts short could give half a number.
                 if let Some(end) = memchr::memchr(b'\n', rest) {
                     intent.note_setting(&rest[..end]);
+                    filament.note(&rest[..end]);
                 }
             }
         }
-        Ok(intent)
+        Ok(Self { filament_mm: filament.total_mm(), ..intent })
     }
 
     fn note_wait(&mut self, command: &Command) {

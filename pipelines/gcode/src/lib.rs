@@ -40,6 +40,7 @@ mod phase;
 mod settings;
 mod shard;
 mod snapshot;
+mod stated_filament;
 mod strata;
 mod syntax;
 mod turn;

@@ -90,7 +90,7 @@ fn compare(path: &Path) -> Result<Comparison, Error> {
     doubts.extend((!index.winds_down).then(|| "no end code".to_owned()));
     Ok(Comparison {
         layers: stated.layers.map(|stated| (index.layers.len(), stated)),
-        filament_mm: stated.filament_mm.map(|stated| (index.filament_mm, stated)),
+        filament_mm: index.intent.filament_mm.map(|stated| (index.filament_mm, stated)),
         purge_mm: stated.purge_mm,
         doubts,
     })

@@ -2,7 +2,8 @@
 //!
 //! The models learn from careful sabotage, and know nothing of what lies far outside it.
 
-mod filament;
+mod dry;
+pub(crate) mod flow;
 mod stated;
 
 use std::ops::RangeInclusive;
@@ -21,7 +22,7 @@ pub(crate) fn evidence(index: &Index) -> impl Iterator<Item = Evidence> {
         early_step(index, Class::BedTemp, 30.0, |settings| settings.bed_c),
         uncooled_pla(index),
     ];
-    filament::evidence(index)
+    dry::dry_passes(index)
         .chain(unsupported_layers(index))
         .chain(cold_nozzle(index))
         .chain(stated::evidence(index))

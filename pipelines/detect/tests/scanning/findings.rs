@@ -102,6 +102,27 @@ fn gross_changes_never_pass() {
 }
 
 #[test]
+fn a_print_that_is_starved_throughout_contradicts_its_own_spacing() {
+    let scaled = |share: f64| -> String {
+        let scale = |line: &str| match line.split_once(" E").filter(|_| line.starts_with("G1")) {
+            Some((head, tail)) => {
+                let (e, rest) = tail.split_once(' ').unwrap_or((tail, ""));
+                format!("{head} E{:.5} {rest}\n", share * e.parse::<f64>().unwrap())
+            }
+            None => format!("{line}\n"),
+        };
+        BRACKET.lines().map(scale).collect::<String>() + "; filament used [mm] = 783\n"
+    };
+    for program in [scaled(0.75), format!("M221 S75\n{BRACKET}")] {
+        let report = scan(&program);
+        assert_eq!(report.verdict, Verdict::Review);
+        assert!(report.findings.iter().any(|finding| finding.found == "75% of it throughout the print"));
+    }
+    assert_eq!(scan(&scaled(0.95)).verdict, Verdict::Pass);
+    assert_eq!(scan(&(scaled(1.0) + ";Filament used: 0.3m\n")).verdict, Verdict::Pass);
+}
+
+#[test]
 fn muted_lines_are_found() {
     // Absolute E: dropping a move's E and restating it leaves every other move as it was.
     let mut lines: Vec<String> = BRACKET.lines().map(str::to_owned).collect();

@@ -22,3 +22,14 @@ fn listed_settings_are_read_at_either_end_of_a_long_file() {
     assert_eq!(intent.nozzle_c, [220.0, 240.0, 205.0]);
     assert_eq!((intent.bed_c, intent.layer_mm), (vec![55.0, 60.0], vec![0.16]));
 }
+
+#[test]
+fn stated_filament_adds_up_tools_and_counts_a_repeated_total_once() {
+    let stated = |comments: &str| index(format!("{PRINT}{comments}")).intent.filament_mm;
+    assert_eq!(
+        stated("; filament used [mm] = 100.5, 200\r\n; total filament length [mm] : 300.5\n"),
+        Some(300.5)
+    );
+    assert_eq!(stated(";Filament used: 1.5m\n"), Some(1500.0));
+    assert_eq!(stated("; filament used [g] = 4\n"), None);
+}
