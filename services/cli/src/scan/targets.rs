@@ -87,5 +87,7 @@ fn walk(folder: &Path, lake: Option<&Path>, skipped: &mut Vec<DirEntry>) -> Vec<
             }
         }
     }
+    // The walk gives a folder's errors before its entries.
+    targets.sort_by(|a, b| a.path.cmp(&b.path));
     targets
 }
