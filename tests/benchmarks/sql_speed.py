@@ -136,7 +136,7 @@ def build(factory: Factory, lake: Path, layer_rows: int) -> list[dict[str, Any]]
                     "rows": len(content),
                 }
             )
-    (lake / "lake.json").write_text(json.dumps({"format_version": 1, "files": files}))
+    (lake / "lake.json").write_text(json.dumps({"format_version": 2, "files": files}))
     return files
 
 

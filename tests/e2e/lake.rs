@@ -196,12 +196,14 @@ fn any_folder_name_works() {
 #[test]
 fn what_is_not_a_lake_of_this_format_is_refused_and_left_alone() {
     let sandbox = Sandbox::new();
-    sandbox.write("future/lake.json", r#"{"format_version": 2}"#);
+    sandbox.write("future/lake.json", r#"{"format_version": 3}"#);
+    sandbox.write("past/lake.json", r#"{"format_version": 1}"#);
     sandbox.write("garbled/lake.json", "{");
-    sandbox.write("served/lake.json", r#"{"format_version": 1, "served": true}"#);
+    sandbox.write("served/lake.json", r#"{"format_version": 2, "served": true}"#);
     let before = sandbox.list(".");
     for (lake, cause) in [
-        ("future", "has format 2"),
+        ("future", "has format 3"),
+        ("past", "before the first release"),
         ("garbled", "damaged"),
         (".", "not a lake"),
         (CLEAN, "Not a directory"),

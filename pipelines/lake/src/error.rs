@@ -25,6 +25,11 @@ pub enum LakeError {
         "the lake at {lake} has format {found} and this program knows {FORMAT_VERSION}; upgrade Layerguard"
     )]
     NewerFormat { lake: String, found: u32 },
+    #[error(
+        "the lake at {lake} has format {found}, from before the first release, and this program reads \
+         {FORMAT_VERSION}; scan into a new folder or prefix"
+    )]
+    OlderFormat { lake: String, found: u32 },
     #[error("the lake is damaged: {file}: {cause}")]
     Damaged { file: String, cause: String },
     #[error("a write to the lake took so long that its files may have been swept away")]

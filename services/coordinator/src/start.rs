@@ -42,6 +42,11 @@ pub enum StartError {
     Pgmq(Box<pgmq::PgmqError>),
     #[error("the ledger has schema {found} and this release knows {known}; upgrade Layerguard")]
     NewerLedger { found: usize, known: usize },
+    #[error(
+        "the ledger was made before the first release, with other tables; \
+         start with a new data folder, or a new database and store"
+    )]
+    UnreleasedLedger,
     #[error("the store {0} belongs to another ledger; restore its ledger, or name an empty store")]
     ForeignStore(String),
     #[error("the store {0} does not hold this ledger's files; restore it, or correct `store.url`")]

@@ -10,7 +10,7 @@ use crate::files::DataFile;
 use crate::store::{Revision, Store, StoreError};
 
 /// Raised when a column is removed or changes meaning, or when the layout changes.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 const KEY: &str = "lake.json";
 
@@ -83,6 +83,9 @@ impl Manifest {
         let Header { format_version: found } = serde_json::from_slice(&json).map_err(damaged)?;
         if found > FORMAT_VERSION {
             return Err(LakeError::NewerFormat { lake: store.to_string(), found });
+        }
+        if found < FORMAT_VERSION {
+            return Err(LakeError::OlderFormat { lake: store.to_string(), found });
         }
         Ok(Some((serde_json::from_slice(&json).map_err(damaged)?, revision)))
     }

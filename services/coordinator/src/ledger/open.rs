@@ -13,15 +13,17 @@ use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Executor};
 
 use super::session::{args, patiently};
 use super::{Ledger, Reader, Txn, new_id};
-use crate::StartError;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::start::create_private;
+use crate::{StartError, auth};
 
 /// Append only. A migration must leave the ledger usable by the release before it, which runs beside the
 /// new one during a rollout.
 const MIGRATIONS: [&str; 1] = [include_str!("../../migrations/0001.sql")];
 const SCHEMA_VERSION: &str = "schema_version";
+/// The hash of the first migration, which can change until it is released.
+const FIRST_SCHEMA: &str = "first_schema";
 const LEDGER_ID: &str = "ledger_id";
 
 const SQLITE_FILE: &str = "ledger.sqlite";
@@ -162,6 +164,10 @@ impl Txn<'_> {
         if version > MIGRATIONS.len() + 1 {
             return Err(StartError::NewerLedger { found: version, known: MIGRATIONS.len() });
         }
+        let first_schema = auth::hash(MIGRATIONS[0]);
+        if version > 0 && self.setting(FIRST_SCHEMA).await?.as_ref() != Some(&first_schema) {
+            return Err(StartError::UnreleasedLedger);
+        }
         for (done, script) in MIGRATIONS.into_iter().enumerate().skip(version) {
             let script =
                 if self.ledger.is_postgres() { script.replace(" BLOB", " BYTEA") } else { script.into() };
@@ -170,6 +176,7 @@ impl Txn<'_> {
         }
         if version == 0 {
             self.set(LEDGER_ID, &new_id()).await?;
+            self.set(FIRST_SCHEMA, &first_schema).await?;
         }
         Ok(())
     }

@@ -331,6 +331,9 @@ async fn a_ledger_starts_only_with_its_own_store() {
     assert!(matches!(open(&bench.data, &store_of(&other)).await, Err(StartError::MissingStore(_))));
     assert!(open(&bench.data, "").await.is_ok());
 
+    bench.edit("DELETE FROM settings WHERE name = 'first_schema'").await;
+    assert!(matches!(open(&bench.data, "").await, Err(StartError::UnreleasedLedger)));
+
     bench.edit("UPDATE settings SET value = '999' WHERE name = 'schema_version'").await;
     assert!(matches!(open(&bench.data, "").await, Err(StartError::NewerLedger { .. })));
 }
