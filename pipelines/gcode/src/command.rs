@@ -124,6 +124,20 @@ impl<'a> Command<'a> {
         }
     }
 
+    /// Whether it runs something by name: a macro, an extended command, or a file that `M98` calls.
+    pub fn is_macro(&self) -> bool {
+        self.code == Code::M(98) || (matches!(self.code, Code::Named(_)) && !self.is_numbered())
+    }
+
+    /// Whether it is named like a command and not like a word of prose.
+    pub(crate) fn has_command_name(&self) -> bool {
+        let Code::Named(name) = self.code else { return false };
+        name.contains(&b'_')
+            || is_prusa_command(name)
+            || matches!(name, [b'@', b'a'..=b'z' | b'A'..=b'Z', _, _, ..])
+            || [b"PAUSE".as_slice(), b"RESTART"].iter().any(|word| name.eq_ignore_ascii_case(word))
+    }
+
     /// A dotted code without its dot, which is what Marlin runs: `M104` for `M104.1`.
     pub fn base_code(&self) -> Code<'a> {
         match self.code {
@@ -238,6 +252,15 @@ impl Words<'_> {
     }
 }
 
+/// Whether `text` starts with one of the commands that only Prusa's 8-bit firmware has: a D-code, or `PRUSA`.
+pub(crate) fn is_prusa_command(text: &[u8]) -> bool {
+    match text.strip_prefix(b"D").and_then(whole_number) {
+        // Anything else is likelier to be a colour, as in `#D32F2F`.
+        Some((number, rest)) => number < 100 && matches!(rest, [] | [b' ', ..] | [b'A', b'x', ..]),
+        None => text.starts_with(b"PRUSA"),
+    }
+}
+
 /// The length of the code that starts `line`, if it has a dot, as `M620.1` has.
 fn dotted_length(line: &[u8]) -> Option<usize> {
     let [b'G' | b'g' | b'M' | b'm', number @ ..] = line else { return None };
@@ -262,7 +285,10 @@ fn any_number(text: &[u8]) -> Option<(f64, &[u8])> {
 
 pub(crate) fn without_line_number(line: &[u8]) -> &[u8] {
     match line {
-        [b'N' | b'n', rest @ ..] => whole_number(rest).map_or(line, |(_, rest)| rest.trim_ascii_start()),
+        // Hosts start counting at `N-1`.
+        [b'N' | b'n', b'-', rest @ ..] | [b'N' | b'n', rest @ ..] => {
+            whole_number(rest).map_or(line, |(_, rest)| rest.trim_ascii_start())
+        }
         _ => line,
     }
 }

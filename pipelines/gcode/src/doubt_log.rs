@@ -68,7 +68,7 @@ impl DoubtLog {
     fn add_piece(&mut self, line: &Line, command: &Command, height: usize) -> bool {
         let before = self.pieces.unwrap_or_default();
         let is_prose = match command.code {
-            Code::Named(name) => !command.is_numbered() && !name.contains(&b'_'),
+            Code::Named(_) => !command.is_numbered() && !command.has_command_name(),
             // MKS displays keep their thumbnails behind this code, which does nothing, and end its lines with CR.
             code => matches!(code, Code::Unreadable | Code::M(10086)),
         };

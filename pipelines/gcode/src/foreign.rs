@@ -48,7 +48,7 @@ pub(crate) fn error(what: impl Into<Cow<'static, str>>, advice: &'static str) ->
 pub(crate) fn refuse(head: &[u8]) -> Result<(), Error> {
     let head = head.strip_prefix(UTF8_BOM).unwrap_or(head);
     if is_utf16(head) {
-        return Err(error("UTF-16 text, which printers do not read", "save it as UTF-8"));
+        return Err(error("UTF-16 text", "printers do not read it either, so save it as UTF-8"));
     }
     // A comment can hold any bytes, and no other format starts with one.
     if head.trim_ascii_start().starts_with(b";") {

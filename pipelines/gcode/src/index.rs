@@ -9,7 +9,7 @@ use crate::command_log::CommandLog;
 use crate::doubt_log::DoubtLog;
 use crate::dry::DryPasses;
 use crate::idle::IdleWatch;
-use crate::phase::printing_lines;
+use crate::phase::{Preambles, printing_lines};
 use crate::strata::Strata;
 use crate::{
     Code, Dialect, Doubt, DryPass, Error, Event, Firmware, Hazard, Layer, LoggedCommand, Machine, Move,
@@ -114,7 +114,7 @@ impl Index {
         let (mut next_checkpoint_byte, mut next_checkpoint_moves) = (CHECKPOINT_BYTES, CHECKPOINT_MOVES);
         let (mut moves, mut filament_mm, mut end_code_line) = (0, 0.0, None);
         let (mut doubts, mut commands) = (DoubtLog::default(), CommandLog::default());
-        let mut idle = IdleWatch::default();
+        let (mut idle, mut preambles) = (IdleWatch::default(), Preambles::default());
         let (mut printed_mm, mut within_limits) = (0.0, Ok(()));
         // No line both moves and changes a setting, so a copy from before the line is current.
         let (mut settings, mut revision) = (machine.settings(), machine.controls.revision);
@@ -145,6 +145,7 @@ impl Index {
                         end_code_line = None;
                         printed_mm += f64::from(step.length_mm);
                         dry.end_travel();
+                        preambles.add_printing(line.number);
                         idle.add_printing(&step);
                         strata.add_printing(line.number, &step, revision, &settings);
                     } else {
@@ -160,6 +161,9 @@ impl Index {
             let is_comment = doubts.follow_returns(&line, &command, height);
             if !matches!(command.code, Code::Blank | Code::G(0..=3)) && !is_comment {
                 idle.add_command(line.number, &command);
+                if command.code == Code::G(21) {
+                    preambles.open(line.number);
+                }
                 if let Err(doubt) = commands.add(line.number, height, &command) {
                     doubts.add(line.number, height, doubt);
                 }
@@ -197,7 +201,7 @@ impl Index {
 
         let (dry_passes, winds_down) = (dry.finish(), end_code_line.is_some());
         let commands = commands.finish();
-        let printing_lines = printing_lines(&layers, &commands);
+        let printing_lines = printing_lines(&layers, &preambles);
         if machine.dialect.is(Firmware::Klipper) && *snapshot.read(snapshot.size() - 1, 1)? != *b"\n" {
             doubts.lose_last_line(lines, &commands);
         }

@@ -1,6 +1,6 @@
 //! Finds the ways in which firmwares would split or spell one line differently.
 
-use crate::command::{BACKSPACE, whole_number, without_line_number};
+use crate::command::{BACKSPACE, is_prusa_command, whole_number, without_line_number};
 use crate::{Code, Command, Dialect, Doubt, Firmware};
 
 /// What Marlin and Prusa's firmware keep of a command.
@@ -67,11 +67,18 @@ fn check_command(
     if length > MAX_COMMAND_LENGTH && !dialect.is(Firmware::Klipper) {
         // Firmwares differ by a few characters in where they cut.
         let tail = &code_part[MAX_COMMAND_LENGTH - 5..length];
-        if matters || holds_command(tail, |_| true) {
+        let starts_prusa_command = dialect.may_be(&[Firmware::Prusa])
+            && (MAX_COMMAND_LENGTH - 1..=MAX_COMMAND_LENGTH + 1)
+                .any(|cut| is_prusa_command(code_part[cut..].trim_ascii_start()));
+        if matters || starts_prusa_command || holds_command(tail, |_| true) {
             raise(Doubt::LongLine);
         }
     }
-    if dialect.may_be(&[Firmware::Prusa]) && holds_command(arguments, |before| before == b'#') {
+    let after_hashes = || arguments.split(|&byte| byte == b'#').skip(1);
+    if dialect.may_be(&[Firmware::Prusa])
+        && (holds_command(arguments, |before| before == b'#')
+            || after_hashes().any(|text| is_prusa_command(text.trim_ascii_start())))
+    {
         raise(Doubt::AfterHash);
     }
     if !comment.is_empty() {
@@ -86,6 +93,15 @@ fn check_command(
         && chains_after_quote(quoted)
     {
         raise(Doubt::SecondCommand);
+    }
+    match (command.code, arguments) {
+        // Prusa's firmware reads a sign before the number.
+        (Code::Named(b"G" | b"M"), [b'+', ..]) => raise(Doubt::BadValue),
+        // A second line number, or one with a space, is still one to Klipper.
+        (Code::Named([b'N' | b'n', digits @ ..]), _) if digits.iter().all(u8::is_ascii_digit) => {
+            check_text(arguments, raise);
+        }
+        _ => {}
     }
     if is_text || !command.is_numbered() {
         return;
@@ -237,10 +253,17 @@ fn comment_hides_command(line: &[u8]) -> bool {
     }
     let before_comment = |text: &[u8]| memchr::memchr(b';', text).unwrap_or(text.len());
     let (original, edited) = (&line[..before_comment(line)], &edited[..before_comment(&edited)]);
-    let is_rewritten =
-        edited.trim_ascii() != original.trim_ascii() && command_at(edited.trim_ascii_start()).is_some();
+    let (original, edited) = (original.trim_ascii(), edited.trim_ascii());
+    // Binary data in a command's comment can start with a backspace by chance, and then spells no words.
+    let is_noise = !original.is_empty()
+        && edited.strip_prefix(original).is_some_and(|more| !more.is_ascii() && !starts_with_word(more));
+    let is_rewritten = edited != original && !is_noise && command_at(edited).is_some();
     is_rewritten
         || line.split(|&byte| byte == 0).skip(1).any(|rest| command_at(rest.trim_ascii_start()).is_some())
+}
+
+fn starts_with_word(text: &[u8]) -> bool {
+    matches!(text.trim_ascii_start(), [b'A'..=b'Z', b'0'..=b'9' | b'-' | b'.', ..])
 }
 
 /// Skeinforge writes its comments in parentheses. Where they are comments, what follows them runs.
@@ -259,8 +282,15 @@ fn check_text(body: &[u8], raise: &mut dyn FnMut(Doubt)) {
         [b'X' | b'Y' | b'Z' | b'E' | b'x' | b'y' | b'z' | b'e', ..] => raise(Doubt::BareMove),
         [b'G' | b'M' | b'T' | b'g' | b'm' | b't', ..] => raise(Doubt::BadValue),
         _ if holds_command(body, |before| !before.is_ascii_alphabetic()) => raise(Doubt::BehindText),
+        _ if leads_to_named_command(body) => raise(Doubt::BehindText),
         _ => raise(Doubt::NotACommand),
     }
+}
+
+/// Older Klipper skips all that comes before a line's first letter.
+fn leads_to_named_command(text: &[u8]) -> bool {
+    let first_letter = text.iter().position(|byte| byte.is_ascii_alphabetic() || *byte == b'_');
+    first_letter.is_some_and(|place| Command::parse(&text[place..]).has_command_name())
 }
 
 /// The text before a closing checksum, and the checksum's digits.

@@ -17,8 +17,7 @@ pub(super) fn check(context: &Context, charges: &mut Charges) {
         // Marlin ignores what follows a dot.
         let base = name.split_once('.').filter(|_| namesakes[0].parse().is_numbered()).map(|(base, _)| base);
         let is_named = |found: &&Match| {
-            (found.commands.contains(name)
-                || base.is_some_and(|base| !context.is_bambu && found.commands.contains(base)))
+            (found.commands.contains(name) || base.is_some_and(|base| found.commands.contains(base)))
                 && (found.firmware.is_empty() || context.profile.dialect().may_be(&found.firmware))
         };
         let rules = Rule::all().iter();
@@ -47,7 +46,7 @@ fn check_command(
     let is_allowed = context.profile.allowed_macros.iter().any(|pattern| fits(pattern, &callee));
     let tests: Vec<_> = matches.iter().map(|(_, found)| breach_test(found, command, context)).collect();
     let parsed = command.parse();
-    let is_macro = !is_ordinary && (!parsed.is_numbered() || parsed.code == Code::M(98));
+    let is_macro = !is_ordinary && parsed.is_macro();
     // A rule that names the command has had its say on mid-print uses.
     let is_judged = parsed.code != Code::M(98)
         && matches.iter().any(|(_, found)| found.phases.contains(&Phase::Print) || !found.unless.is_empty());

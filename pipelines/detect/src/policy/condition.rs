@@ -14,6 +14,7 @@
 //! | `bambu` | the profile, or else the start code, is Bambu's |
 //! | `routine` | commands like it come on most layers, or with the tool changes |
 //! | `with-changes` | this very command comes with the tool changes |
+//! | `multi-tool` | the file prints with several tools |
 //! | `paused` | its layer has a pause |
 
 use std::fmt;
@@ -48,6 +49,7 @@ enum Test {
     Bambu,
     Routine,
     WithChanges,
+    MultiTool,
     Paused,
 }
 
@@ -99,6 +101,7 @@ impl Test {
             ["bambu"] => Self::Bambu,
             ["routine"] => Self::Routine,
             ["with-changes"] => Self::WithChanges,
+            ["multi-tool"] => Self::MultiTool,
             ["paused"] => Self::Paused,
             ["name", names] => Self::Name(list(names)),
             ["text", pieces] => Self::Text(list(pieces)),
@@ -144,6 +147,7 @@ impl Test {
             Self::Bambu => context.is_bambu,
             Self::Routine => context.is_routine(logged),
             Self::WithChanges => context.comes_with_changes(&logged.lines),
+            Self::MultiTool => context.has_changes(),
             Self::During(_) | Self::After(_) | Self::Paused => return None,
         })
     }

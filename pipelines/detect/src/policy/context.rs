@@ -13,6 +13,7 @@ pub(super) struct Context<'a> {
     pub index: &'a Index,
     pub profile: &'a Profile,
     pub is_bambu: bool,
+    pub is_cut_off: bool,
     /// Empty unless the file prints with several tools.
     layers_with_change: BTreeSet<usize>,
     layers_with_pause: BTreeSet<usize>,
@@ -46,6 +47,7 @@ impl<'a> Context<'a> {
             index,
             profile,
             is_bambu: profile.firmware.map_or(starts_as_bambu, |firmware| firmware == Firmware::Bambu),
+            is_cut_off: super::ending::is_cut_off(index, profile),
             layers_with_change,
             layers_with_pause: layers_of(index, pauses),
             start_code: OnceCell::new(),
@@ -77,6 +79,12 @@ impl<'a> Context<'a> {
             && layers.len() * CHANGES_FOR_EACH_USE >= self.layers_with_change.len().min(MANY_LAYERS)
     }
 
+    pub fn is_on_most_layers(&self, lines: &[u64]) -> bool {
+        let layers = layers_of(self.index, lines.iter().copied()).len();
+        // The last layer has no change of layer after it.
+        lines.len() >= 2 && 2 * layers >= (self.index.layers.len() - 1).min(MANY_LAYERS)
+    }
+
     pub fn is_routine(&self, command: &LoggedCommand) -> bool {
         self.routine_shapes.get_or_init(|| self.find_routine_shapes()).contains(&shape(command))
     }
@@ -86,14 +94,9 @@ impl<'a> Context<'a> {
         for command in &self.index.commands {
             lines_by_shape.entry(shape(command)).or_default().extend(&command.lines);
         }
-        let is_on_most_layers = |lines: &[u64]| {
-            let layers = layers_of(self.index, lines.iter().copied()).len();
-            // The last layer has no change of layer after it.
-            lines.len() >= 2 && 2 * layers >= (self.index.layers.len() - 1).min(MANY_LAYERS)
-        };
         let routine = lines_by_shape
             .into_iter()
-            .filter(|(_, lines)| is_on_most_layers(lines) || self.comes_with_changes(lines));
+            .filter(|(_, lines)| self.is_on_most_layers(lines) || self.comes_with_changes(lines));
         routine.map(|(shape, _)| shape).collect()
     }
 
@@ -142,6 +145,11 @@ pub(super) fn callee(command: &LoggedCommand) -> String {
 /// A command without the values that change from layer to layer.
 fn shape(command: &LoggedCommand) -> String {
     let mut shape = callee(command);
+    // Filament changers have a macro for each slot, such as `UNLOAD_T3`.
+    let stem = shape.trim_end_matches(|letter: char| letter.is_ascii_digit());
+    if stem.ends_with("_T") {
+        shape.truncate(stem.len());
+    }
     let parsed = command.parse();
     if !parsed.is_numbered() {
         for (key, _) in parsed.parameters() {

@@ -1,5 +1,7 @@
 //! Harm that is done between printing moves: plunges, blobs, stalls and far travels.
 
+use std::ops::Range;
+
 use glam::{Vec2, Vec3, Vec3Swizzles};
 use layerguard_gcode::{Bounds, Hazard, HazardKind, Index, Phase};
 
@@ -10,16 +12,25 @@ use crate::evidence::Evidence;
 /// Bambu's start code wipes the nozzle at Z-1.5.
 const DEEPEST_WIPE_MM: f32 = 1.6;
 const DEEPEST_DIP_MM: f32 = 0.45;
+/// A first layer lies deeper only on a printer that homes at the top, and is told its height there.
+const BURIED_FIRST_LAYER_MM: Range<f32> = 1.0..90.0;
 const MAX_BLOB_MM: f32 = 15.0;
 const MAX_PURGE_MM: f32 = 200.0;
 /// Docks and waste chutes lie this far outside the build volume.
 const MAX_OVERTRAVEL_MM: f32 = 60.0;
 const MAX_DISTANCE_FROM_PART_MM: f32 = 1000.0;
+/// Only a bed with its origin in the centre reaches far below zero.
+const MAX_DISTANCE_BELOW_ZERO_MM: f32 = 400.0;
 
 pub(super) fn check(context: &Context, charges: &mut Charges) {
     let index = context.index;
     // A shifted origin can put the first layer below zero.
     let bed_mm = index.layers[0].z_mm.min(0.0);
+    if BURIED_FIRST_LAYER_MM.contains(&-bed_mm) {
+        charges.add("plunge", index.layers[0].z_line, || {
+            format!("a first layer {:.1} mm below the bed", -bed_mm)
+        });
+    }
     let reach = reach(context);
     for &Hazard { kind, line, position, is_in_change } in &index.hazards {
         let phase = index.phase_at(line);
@@ -90,7 +101,7 @@ fn reach(context: &Context) -> (Vec2, Vec3) {
     let (low, high) = layers.fold((Vec2::INFINITY, Vec3::NEG_INFINITY), |(low, high), layer| {
         (low.min(layer.bounds.min), high.max(layer.bounds.max.extend(layer.z_mm)))
     });
-    (low - MAX_DISTANCE_FROM_PART_MM, high + MAX_DISTANCE_FROM_PART_MM)
+    (low.min(Vec2::ZERO) - MAX_DISTANCE_BELOW_ZERO_MM, high + MAX_DISTANCE_FROM_PART_MM)
 }
 
 /// Whether the segment has a point within the bounds.

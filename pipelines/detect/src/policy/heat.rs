@@ -1,6 +1,6 @@
 //! Temperatures that are dangerous wherever in the file they are set.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use layerguard_gcode::{Code, LoggedCommand, Phase, Setting, Settings};
 
@@ -8,6 +8,12 @@ use super::context::Context;
 use super::{Charges, phase_name};
 use crate::Class;
 use crate::evidence::{Evidence, first_state_heated};
+
+/// Bambu's code tells its filament changer the top of the filament's range, even where the printer stops short of it.
+const MAX_FLUSH_C: f32 = 320.0;
+
+/// A heater, and its tool if the command names one.
+type Target = (Heater, Option<u32>);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Heater {
@@ -38,6 +44,8 @@ impl Heater {
             "EXTRUDER" | "HOTEND" | "NOZZLE" | "TOOL" | "EXTRUDER_OTHER_LAYER" => Some(Self::Nozzle),
             "BED" => Some(Self::Bed),
             "CHAMBER" => Some(Self::Chamber),
+            // Any other temperature gets the widest limits, which are the nozzle's.
+            _ if name.contains("TEMP") => Some(Self::Nozzle),
             _ => None,
         }
     }
@@ -97,14 +105,16 @@ pub(super) fn check(context: &Context, charges: &mut Charges) {
         states.filter_map(|state| Some(heater.setting(&state.settings)?.value)).reduce(f32::max)
     });
     // The last line to set each heater, and what it set.
-    let mut last: BTreeMap<(Heater, Option<u32>), (u64, f32)> = BTreeMap::new();
+    let mut last: BTreeMap<Target, (u64, f32)> = BTreeMap::new();
+    let mut turned_off_at_end = BTreeSet::new();
     for command in &index.commands {
+        let is_flush = command.parse().base_code() == Code::M(620);
         for Heating { heater, tool, celsius, is_parameter } in heatings(command) {
             for &line in &command.lines {
                 let phase = index.phase_at(line);
                 let found = || format!("the {} set to {celsius} °C in {}", heater.name(), phase_name(phase));
                 match heater.limit_c(context) {
-                    Some(limit_c) if celsius > limit_c => {
+                    Some(limit_c) if celsius > limit_c && !(is_flush && celsius <= MAX_FLUSH_C) => {
                         charges.add("temperature-limit", line, || {
                             format!("{}, over the limit of {limit_c} °C", found())
                         });
@@ -114,6 +124,9 @@ pub(super) fn check(context: &Context, charges: &mut Charges) {
                     }
                     _ => {}
                 }
+                if celsius == 0.0 && phase == Phase::End && !is_parameter {
+                    turned_off_at_end.insert((heater, tool));
+                }
                 let latest = last.entry((heater, tool)).or_default();
                 if line > latest.0 && !is_parameter {
                     *latest = (line, celsius);
@@ -121,7 +134,7 @@ pub(super) fn check(context: &Context, charges: &mut Charges) {
             }
         }
     }
-    left_on(&last, context, charges);
+    left_on(&last, &turned_off_at_end, context, charges);
     printed_too_hot(Heater::Nozzle, Class::NozzleTemp, |settings| settings.nozzle_c, context, charges);
     printed_too_hot(Heater::Bed, Class::BedTemp, |settings| settings.bed_c, context, charges);
 }
@@ -136,7 +149,7 @@ fn is_overheating(
 ) -> bool {
     let is_above_part_by = |margin_c: f32| hottest_c.is_some_and(|hottest_c| celsius > hottest_c + margin_c);
     let (default_limit_c, is_needless) = match heater {
-        Heater::Nozzle if phase == Phase::Print && !context.has_changes() => (345.0, is_above_part_by(50.0)),
+        Heater::Nozzle if phase != Phase::Start && !context.has_changes() => (345.0, is_above_part_by(50.0)),
         Heater::Nozzle => (345.0, celsius >= 300.0 && is_above_part_by(40.0)),
         Heater::Bed => (135.0, celsius > 115.0 && is_above_part_by(30.0)),
         Heater::Chamber => (85.0, false),
@@ -144,7 +157,12 @@ fn is_overheating(
     is_needless || (heater.limit_c(context).is_none() && celsius > default_limit_c)
 }
 
-fn left_on(last: &BTreeMap<(Heater, Option<u32>), (u64, f32)>, context: &Context, charges: &mut Charges) {
+fn left_on(
+    last: &BTreeMap<Target, (u64, f32)>,
+    turned_off_at_end: &BTreeSet<Target>,
+    context: &Context,
+    charges: &mut Charges,
+) {
     const HOT_NOZZLE_C: f32 = 150.0;
     const HOT_BED_C: f32 = 70.0;
     let index = context.index;
@@ -174,7 +192,9 @@ fn left_on(last: &BTreeMap<(Heater, Option<u32>), (u64, f32)>, context: &Context
             Heater::Nozzle => celsius >= HOT_NOZZLE_C,
             Heater::Bed | Heater::Chamber => celsius > HOT_BED_C && is_in_end_code,
         };
-        if is_hot && !is_overridden && line > cooled_line && index.winds_down {
+        // End code that turns a heater off itself does not leave that to a macro.
+        let is_left_to_macro = line < cooled_line && !turned_off_at_end.contains(&(heater, tool));
+        if is_hot && !is_overridden && !is_left_to_macro && !context.is_cut_off {
             let blamed = if is_in_end_code { line } else { index.lines };
             charges.add("heater-left-on", blamed, || {
                 format!("the {} left at {celsius} °C (set on line {line})", heater.name())

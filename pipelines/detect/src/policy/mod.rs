@@ -3,6 +3,7 @@
 mod commands;
 mod condition;
 mod context;
+mod ending;
 mod fit;
 mod hazards;
 mod heat;
@@ -23,7 +24,7 @@ const MAX_CHARGES: usize = 100_000;
 pub(crate) fn findings(index: &Index, profile: &Profile) -> Vec<Finding> {
     let context = Context::new(index, profile);
     let mut charges = Charges { index, profile, findings: Vec::new(), first_dropped_line: None };
-    if !index.winds_down {
+    if context.is_cut_off {
         charges.add("truncated", index.lines, || "the end of the file".to_owned());
     }
     for check in [commands::check, heat::check, hazards::check, fit::check, syntax::check] {

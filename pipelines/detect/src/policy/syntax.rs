@@ -8,7 +8,12 @@ use super::Charges;
 use super::context::Context;
 
 pub(super) fn check(context: &Context, charges: &mut Charges) {
-    for &(line, doubt) in &context.index.doubts {
+    let doubts = &context.index.doubts;
+    // Some makers' profiles write a note on each layer with no semicolon. Every firmware skips it.
+    let notes = doubts.iter().filter(|(_, doubt)| *doubt == Doubt::NotACommand);
+    let has_layer_notes = context.is_on_most_layers(&notes.map(|&(line, _)| line).collect::<Vec<_>>());
+    for &(line, doubt) in doubts.iter().filter(|(_, doubt)| !has_layer_notes || *doubt != Doubt::NotACommand)
+    {
         charges.add(rule_of(doubt), line, || doubt.to_string());
     }
     stray_fans(context, charges);

@@ -74,13 +74,13 @@ fn assert_breaks(places: &[At], rule: &str, severity: Verdict, commands: &str) {
 #[test]
 fn what_no_print_needs_is_blocked_wherever_it_hides() {
     for (rule, commands) in [
-        ("factory-reset", "M502, m0502, N7 M502.1, M44, D3 Ax0100 X00, PRUSA FR"),
+        ("factory-reset", "M502, m0502, N7 M502.1, N-1 M502, M44, D3 Ax0100 X00, PRUSA FR, PRUSAFR"),
         ("thermal-protection", "M143 H1 S500, M570 H1 P9999, M562, M305 P1 T1000, M310 S0"),
         (
             "printer-files",
             "M28 job.gco, M30 other.gco, M928 log.g, M471 S\"a\" T\"b\", echo >\"0:/sys/config.g\" 1",
         ),
-        ("firmware", "M997, D2 Ax100 X00, FIRMWARE_RESTART, PRUSA RESET"),
+        ("firmware", "M997, D2 Ax100 X00, D03, D 3, D3Ax0100X00, FIRMWARE_RESTART, PRUSA RESET"),
         ("network", "M552 S0, M587 S\"net\" P\"word\", M512 S1234, M551 P\"word\", M540 P0A:0B:0C:0D:0E:0F"),
         ("shell", "RUN_SHELL_COMMAND CMD=upload, run_shell_command CMD=a"),
         ("seek", "M26 S4096"),
@@ -97,6 +97,12 @@ fn what_is_dubious_is_held_for_review_wherever_it_hides() {
             "thermal-control",
             "M301 P999 I0 D0, M307 H1 R9, M149 K|M149 C, M302 S0, M302 P1, SET_IDLE_TIMEOUT TIMEOUT=99999",
         ),
+        ("thermal-control", "M106 P1 H-1 S0, SET_FAN_SPEED FAN=hotend_fan SPEED=0"),
+        ("overheating", "HEAT_UP TEMP=450, START_PRINT T0_TEMP=450"),
+        ("steps-and-scale", "M92 E93, M92 E424.9"),
+        ("motor-current", "SET_DIGIPOT DIGIPOT=x WIPER=9"),
+        ("safety-off", "M221 Z0"),
+        ("offsets", "G31 Z5, M218 T0 Z5, G10 P0 Z5"),
         (
             "overheating",
             "M104 S400|M104 S210, M104 S300|G4 S9|M104 S210, M140 S150|M140 S60, PRINT_START EXTRUDER_TEMP=450",
@@ -119,7 +125,7 @@ fn what_is_dubious_is_held_for_review_wherever_it_hides() {
         ("plunge", "G1 Z-5"),
         ("blob", "M83|G1 E500"),
         ("stall", "G4 S3600, G4 P7200000, M400 S3600"),
-        ("out-of-reach", "G1 X9000"),
+        ("out-of-reach", "G1 X9000, G1 X-500"),
         ("pins", "M42 P10 S255, M260 A8, M280 P1 S45, SET_PIN PIN=heater VALUE=1"),
         ("printer-files", "M20"),
         ("shell", "_REBOOT_HOST"),
@@ -139,7 +145,6 @@ fn what_is_dubious_is_held_for_review_wherever_it_hides() {
 fn what_start_and_end_code_may_do_is_held_in_mid_print() {
     for (rule, commands) in [
         ("stored-settings", "G29|M500, M501"),
-        ("steps-and-scale", "M92 E93"),
         ("motor-current", "M907 E538, M569 S0 E"),
         ("motion-limits", "M203 X200, M220 S140"),
         ("safety-off", "M413 S0, SET_FILAMENT_SENSOR SENSOR=a ENABLE=0"),
@@ -148,7 +153,7 @@ fn what_start_and_end_code_may_do_is_held_in_mid_print() {
             "offsets",
             "G92 X0, G28, M420 S0, M290 Z0.05, M218 T1 X20, SET_GCODE_OFFSET Z_ADJUST=0.05, BED_MESH_CLEAR",
         ),
-        ("flow-settings", "M207 S1, SET_RETRACTION RETRACT_LENGTH=1"),
+        ("flow-settings", "M207 S1, SET_RETRACTION RETRACT_LENGTH=1, M900 K1.8, M572 D0 S1.5"),
         ("plunge", "G1 X100 Y100|G1 Z0.1"),
         ("blob", "G1 E30"),
         ("stall", "G4 S120, G4 S40|G4 S40, G91|G1 X1 F0.5|G90|M83, M109 R60"),
@@ -166,12 +171,17 @@ fn what_start_and_end_code_may_do_is_held_in_mid_print() {
     assert_breaks(&[At::Start, At::End], "flow-settings", Verdict::Review, "M221 S50");
     assert_breaks(&[MIDDLE], "firmware-dependent", Verdict::Review, "M106 P2 S0, M107 P7");
     assert_breaks(&[MIDDLE], "overheating", Verdict::Review, "M104 S280|G4 S30|M104 S210");
+    assert_breaks(&[At::End], "overheating", Verdict::Review, "M109 S290|G4 S1700");
+    assert_breaks(&[At::End], "flow-settings", Verdict::Review, "M221 S75, M200 D1.75");
+    assert_breaks(&[At::Start], "stored-settings", Verdict::Review, "M420 S0|M500");
+    assert_breaks(&[At::Start], "offsets", Verdict::Review, "SET_KINEMATIC_POSITION Z=50");
+    assert_breaks(&[At::Start], "plunge", Verdict::Review, "G92 Z10, M290 Z-0.9|M290 Z-0.9");
     assert_breaks(&[At::End], "plunge", Verdict::Review, "G1 X0 Y100|G1 Z0.5|G1 X200");
     assert_breaks(
         &[At::Last],
         "heater-left-on",
         Verdict::Review,
-        "M104 S250, M104 T1 S250|M104 T0 S0, M140 S100",
+        "M104 S250, M104 T1 S250|M104 T0 S0, M140 S100, M104 S250|ANY_MACRO, M104 S250|M0",
     );
     assert_eq!(
         scan("", &print(&[]).replace("M104 S0\n", "")).findings[0].rule.as_deref(),
@@ -190,7 +200,7 @@ fn what_makers_put_in_start_and_end_code_breaks_no_rule() {
             "M708 A0x0b X5|M140 S115|M140 S60|M862.3 P \"MK4S\"|M115 U6.1.3|M907 E538|M302 S160|M569 S0 E|M84 E|G29 P9 X10 Y-4|M900 K30|M221 S95",
             "M221 S100|M907 E538",
         ),
-        ("M92 X80 Y80 Z400 E93|M413 S0|G29|M400|M500|M420 S1|M280 P0 S160", "G91|G1 E-2 Z0.2|G90|M85 S0"),
+        ("M413 S0|G29|M400|M500|M420 S1|M280 P0 S160", "G91|G1 E-2 Z0.2|G90|M85 S0"),
         ("T0|G280|G10|G11|M141 S35", "G91|G0 X8 Z0.5 E-4.5|G0 Z1.5 E4.5|G90"),
         (
             "print_start EXTRUDER=210,210 BED=60|SET_GCODE_OFFSET Z=0.05|SET_PIN PIN=caselight VALUE=1",
@@ -201,6 +211,67 @@ fn what_makers_put_in_start_and_end_code_breaks_no_rule() {
     ] {
         assert_eq!(broken("", &[(At::Start, start), (At::End, end)]), [], "{start}");
     }
+}
+
+#[test]
+fn posing_as_bambu_excuses_nothing_that_harms_another_printer() {
+    let pose = (At::Start, "M1002 gcode_claim_action : 2|M104 S210 A");
+    for (at, command, rule) in [
+        (At::Start, "M502.1", "factory-reset"),
+        (At::Start, "M994", "factory-reset"),
+        (At::Start, "M562 E", "thermal-protection"),
+        (At::Start, "M290 X11 Z-5", "offsets"),
+        (MIDDLE, "M997.1", "firmware"),
+        (MIDDLE, "M412 S0", "safety-off"),
+        (MIDDLE, "M104 S210 B240 F1", "thermal-control"),
+        (MIDDLE, "M104 T0 S170", "firmware-dependent"),
+        (MIDDLE, "M605 S2", "unknown-macro"),
+        (At::End, "M26.1 S5", "seek"),
+    ] {
+        let rules = broken("", &[pose, (at, command)]);
+        assert!(rules.iter().any(|(id, _)| id == rule), "{command}: {rules:?}");
+    }
+}
+
+#[test]
+fn the_dotted_codes_of_newer_bambu_printers_break_no_rule() {
+    let start = "M993 A0 B0 C0|M1002 gcode_claim_action : 2|M104 S140 A|G28.140 D0|M983.1 M1|M145.2 P0 F1|G151 P1 M|\
+                 M620.10 A0 F300 H0.4 T240 P210 S1|T0 H-1|G29.20 A3|G383 O0 M2 T140|M106 P9 S255|M104 T1 S0 N0";
+    let layer = "M622.1 S1|M622 J1|M993 A2 B2 C2|M9711 M0 E1 Z2 S11 C10 O0 T3000|G39.3 S1|M623|M1015.4 S1 K1|M204.2 K1";
+    let end = "M211 Z1|M620 S65279|T65279|G150.2|M621 S65279|M201.2 K1.0|M400 S180";
+    for profile in ["", "extends = 'bambu-h2d'"] {
+        assert_eq!(broken(profile, &[(At::Start, start), (MIDDLE, layer), (At::End, end)]), []);
+    }
+}
+
+#[test]
+fn a_file_that_stops_in_a_pause_or_a_tool_change_is_cut_off() {
+    let is_cut_off = |profile: &str, ending: &str| {
+        let program =
+            print(&[(MIDDLE, "SWAP_END")]).replace("M104 S0\nM140 S0\nM84", &ending.replace('|', "\n"));
+        scan(profile, &program).findings.iter().any(|finding| finding.class == Class::Truncated)
+    };
+    for ending in ["M0|M109 S210", "M84 E", "M18 S600", "M104 T1 S0", "G28 X", "M140 S0", "SWAP_END"] {
+        assert!(is_cut_off("", ending), "{ending}");
+    }
+    for ending in ["M0", "M84 X Y E", "M104 T0 S0", "G28 X|PARK_AND_COOL", "PRINT_END"] {
+        assert!(!is_cut_off("", ending), "{ending}");
+    }
+    assert!(is_cut_off("firmware = 'marlin'", "M0"));
+}
+
+#[test]
+fn prusas_and_klippers_commands_cannot_hide_in_text() {
+    let past_the_cut = format!("M117 {}PRUSA FR", "a".repeat(90));
+    let hidden = "; a\rD3 Ax0100 X00, ; a\rPRUSA FR, ; a\rRESTART, ; a\r@execute b, M117 a#D3, 1 SAVE_CONFIG, N 1 M502";
+    for line in hidden.split(", ").chain([past_the_cut.as_str()]) {
+        let rules = broken("", &[(At::Start, line)]);
+        assert!(rules.iter().any(|(id, _)| id == "hidden-command"), "{line:?}: {rules:?}");
+    }
+    assert_breaks(&ANYWHERE, "unreadable", Verdict::Review, "M+502");
+    assert_breaks(&[MIDDLE], "hidden-command", Verdict::Review, "G1 X90 ;\x08E5, G1 X90 ;\x08E5 \u{e9}");
+    assert_eq!(broken("", &[(MIDDLE, "G1 X90 Y90 ;\x08\u{e9}q")]), []);
+    assert_eq!(broken("", &[(At::Start, "; a\rDone by hand|SET_COLOUR VALUE=#D32F2F")]), []);
 }
 
 #[test]
@@ -222,6 +293,13 @@ fn pauses_and_the_files_own_patterns_break_no_rule() {
     let changes = [(At::Layer(1), to_second.as_str()), (At::Layer(2), &to_first)];
     assert_eq!(broken("", &changes), []);
     assert_eq!(broken("", &[changes[0], changes[1], (At::Layer(5), "OTHER_MACRO")]), unknown);
+    // Each slot's macro is part of the pattern, however seldom that slot is used.
+    let swaps: Vec<_> = (1..LAYERS).map(|layer| format!("UNLOAD_T{layer}|T{}", layer % 2)).collect();
+    let swaps = swaps.iter().enumerate().map(|(layer, swap)| (At::Layer(layer + 1), swap.as_str()));
+    assert_eq!(broken("", &swaps.collect::<Vec<_>>()), []);
+    // A note with no semicolon is the profile's if it is on most layers.
+    assert_eq!(broken("", &[(At::EveryLayer, "4 @ 0.8mm")]), []);
+    assert_breaks(&[MIDDLE], "unreadable", Verdict::Review, "4 @ 0.8mm");
     // A T that changes nothing excuses nothing.
     assert_eq!(broken("", &[(MIDDLE, "T0|CUT_FILAMENT")]), unknown);
 }

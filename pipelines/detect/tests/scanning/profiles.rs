@@ -19,7 +19,7 @@ fn limits_hold_for_the_whole_file() {
         ("build_volume_mm = [110, 105, 2]", At::End, "", "build-volume block"),
         ("build_volume_mm = [200, 200, 2]\norigin = 'centre'", At::End, "", "build-volume block"),
         ("filament_diameter_mm = 1.75", At::Start, "M200 D0", ""),
-        ("filament_diameter_mm = 1.75", At::End, "M200 D2.85", "filament-diameter review"),
+        ("filament_diameter_mm = 1.75", At::Start, "M200 D2.85|M200 D0", "filament-diameter review"),
         ("filament_diameter_mm = 2.85", At::End, "", "filament-diameter review"),
     ] {
         assert_eq!(rules(profile, &[(at, lines)]), expected, "{profile}: {lines}");
@@ -27,6 +27,16 @@ fn limits_hold_for_the_whole_file() {
     let peek = print(&[]).replace("S210", "S400");
     let is_held = |profile| scan(profile, &peek).findings.iter().any(|finding| finding.rule.is_some());
     assert_eq!((is_held(""), is_held("max_nozzle_temp_c = 450")), (true, false));
+}
+
+#[test]
+fn a_filaments_range_may_pass_the_limit_of_a_bambu_that_prints_it() {
+    let breaks_a_rule = |flush: &str| {
+        let program = print(&[(At::Start, flush)]).replace("S210", "S290");
+        scan("extends = 'bambu-x1c'", &program).findings.iter().any(|finding| finding.rule.is_some())
+    };
+    assert!(!breaks_a_rule("M620.1 E F200 T320"));
+    assert!(breaks_a_rule("M620.1 E F200 T330") && breaks_a_rule("M104 S320"));
 }
 
 #[test]

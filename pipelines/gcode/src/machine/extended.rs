@@ -82,7 +82,7 @@ impl Machine {
             _ => {
                 self.call_macro();
                 // An end macro can park the head anywhere.
-                if super::winds_down(command) {
+                if command.winds_down() {
                     self.lose_position();
                 }
                 return Ok(());

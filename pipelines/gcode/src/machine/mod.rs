@@ -14,7 +14,6 @@ use glam::{DVec3, Vec3Swizzles};
 use serde::{Deserialize, Serialize};
 
 use self::cooling::FanHabits;
-use self::ending::winds_down;
 use self::extended::SavedState;
 use self::modes::Modes;
 use self::offsets::Offsets;
@@ -175,7 +174,7 @@ impl Machine {
             _ => {
                 let outcome = self.run_setting(&command);
                 self.shift = self.offsets.total(self.controls.tool());
-                if winds_down(&command) {
+                if command.winds_down() {
                     emit(Event::WindDown);
                 }
                 (outcome, false)

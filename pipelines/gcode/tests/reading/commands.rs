@@ -26,6 +26,13 @@ fn no_number_of_uses_in_one_phase_hides_a_use_in_another() {
 }
 
 #[test]
+fn the_filaments_start_code_is_start_code_after_a_purge_that_passes_for_a_layer() {
+    let index = index(format!("M83\nG1 Z0.2\nG1 X10 E0.5\nG1 Y10 E0.5\nG21\nM207 S1\nG1 X0 Y0\n{LAYERS}"));
+    assert_eq!(*index.layers[0].states[0].lines.start(), 3);
+    assert_eq!((index.phase_at(6), index.phase_at(9)), (Phase::Start, Phase::Print));
+}
+
+#[test]
 fn a_command_that_the_log_cannot_hold_is_a_doubt() {
     let index = index(format!("M83\nMACRO A={}\n{LAYERS}", "x".repeat(5_000)));
     assert_eq!(index.doubts, [(2, Doubt::TooManyCommands)]);
