@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use layerguard_gcode::{Index, Phase};
+
 use crate::change::{Change, Sighting, Topic};
 use crate::pairing::Pairing;
 use crate::step::Slot;
@@ -76,9 +78,9 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    pub fn into_comparison(self, notes: Vec<String>) -> Comparison {
+    pub fn into_comparison(self, indexes: [&Index; 2], notes: Vec<String>) -> Comparison {
         let mut differences: Vec<Difference> =
-            self.entries.into_iter().map(|entry| entry.into_difference(self.pairing)).collect();
+            self.entries.into_iter().map(|entry| entry.into_difference(self.pairing, indexes)).collect();
         differences.sort_by_key(|difference| (difference.lines[0], difference.approved_lines[0]));
         Comparison { differences, cut_short: self.cut_short, notes }
     }
@@ -98,13 +100,19 @@ impl Entry {
         self.sightings += 1;
     }
 
-    fn into_difference(mut self, pairing: &Pairing) -> Difference {
+    fn into_difference(mut self, pairing: &Pairing, indexes: [&Index; 2]) -> Difference {
         let Sighting { change, side, slots, mut lines, position, length_mm, cause } = self.sighting;
         let kind = change.kind();
         let is_told = matches!(change, Change::Told { .. });
         let is_lone_layer = matches!(kind, Kind::MissingLayer | Kind::ExtraLayer);
+        // The outermost layers' lines can reach into start and end code.
+        let outer_phase = match lines[side].map(|line| indexes[side].phase_at(line)) {
+            [first, last] if kind == Kind::Command && first == last && first != Phase::Print => Some(first),
+            _ => None,
+        };
         let layers = SIDES.map(|each| {
             let slot = match pairing.partner(side, slots[side]) {
+                _ if outer_phase.is_some() => return None,
                 _ if each == side => slots[side],
                 _ if is_lone_layer => return None,
                 // At the edge of a layer, one file can be a step ahead.
@@ -135,7 +143,7 @@ impl Entry {
         }
         Difference {
             kind,
-            phase: pairing.phase(side, slots[side]),
+            phase: outer_phase.unwrap_or(pairing.phase(side, slots[side])),
             layer: layers[CANDIDATE].map(|(number, _)| number),
             lines: lines[CANDIDATE],
             approved_layer: layers[APPROVED].map(|(number, _)| number),

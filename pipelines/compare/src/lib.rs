@@ -80,6 +80,6 @@ pub fn compare(approved: &Print, candidate: &Print) -> Result<Comparison, Error>
         let [first, second] =
             [first_tracer, second_tracer].map(|tracer| tracer.join().expect("tracing does not panic"));
         let notes = certainty::judge(prints, [first?, second?], &mut ledger)?;
-        Ok(ledger.into_comparison(notes))
+        Ok(ledger.into_comparison(prints.map(|print| &print.index), notes))
     })
 }

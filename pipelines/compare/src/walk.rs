@@ -21,6 +21,8 @@ pub(crate) struct Walk<'a, 'p> {
     alongside: [Slot; 2],
     /// The line of each file's last printing move, if that stopped short of the other's.
     stopped_short: [Option<u64>; 2],
+    /// The line of each file's last move, if only a part of it has been passed.
+    cut_lines: [Option<u64>; 2],
 }
 
 impl<'a, 'p> Walk<'a, 'p> {
@@ -32,6 +34,7 @@ impl<'a, 'p> Walk<'a, 'p> {
             detours: None,
             alongside: [0; 2],
             stopped_short: [None; 2],
+            cut_lines: [None; 2],
         }
     }
 
@@ -54,6 +57,7 @@ impl<'a, 'p> Walk<'a, 'p> {
                 self.stopped_short = SIDES.map(|side| {
                     (piece.cuts[1 - side].is_some() && heads[side].is_printing()).then_some(heads[side].line)
                 });
+                self.cut_lines = SIDES.map(|side| piece.cuts[side].map(|_| heads[side].line));
                 for (cut, cursor) in piece.cuts.into_iter().zip(&mut self.cursors) {
                     match cut {
                         Some(share) => cursor.head_mut().shorten(share),
@@ -63,15 +67,26 @@ impl<'a, 'p> Walk<'a, 'p> {
             } else if correspond(heads) {
                 self.referee.judge_standstill(heads);
                 self.advance([1, 1]);
+            } else if let Some(side) = SIDES.into_iter().find(|&side| self.only_travels_further(side)) {
+                self.skip_detour(Some(SIDES.map(|each| usize::from(each == side))));
             } else if heads.iter().any(|head| head.is_standing()) {
                 self.skip_standstills();
             } else if heads.iter().all(|head| head.act == Act::End) {
                 self.close_detours();
                 return self.referee.judge_end(self.cursors.each_ref().map(Cursor::head));
             } else {
-                self.skip_detour();
+                self.skip_detour(None);
             }
         }
+    }
+
+    /// Whether the file on `side` has some of a shared travel left, and then does what the other does now.
+    fn only_travels_further(&self, side: usize) -> bool {
+        let [rest, next, ..] = self.cursors[side].ahead() else { return false };
+        self.cut_lines[side] == Some(rest.line)
+            && rest.is_moving()
+            && !rest.is_printing()
+            && correspond([next, self.cursors[1 - side].head()])
     }
 
     fn is_accounted_for(&self, side: usize, slot: Slot) -> bool {
@@ -136,8 +151,8 @@ impl<'a, 'p> Walk<'a, 'p> {
         self.advance(skips);
     }
 
-    /// Passes the steps that each file takes until the paths meet again.
-    fn skip_detour(&mut self) {
+    /// Passes the steps that each file takes until the paths meet again, unless `skips` says how many.
+    fn skip_detour(&mut self, skips: Option<[usize; 2]>) {
         let slots = self.cursors.each_ref().map(|cursor| cursor.head().slot);
         // A file that has reached the next layer waits for the other.
         let (behind, slots) = match SIDES.map(|side| self.pairing.partner(side, slots[side])) {
@@ -149,7 +164,7 @@ impl<'a, 'p> Walk<'a, 'p> {
         if self.detours.as_ref().is_some_and(|open| open.slots != slots) {
             self.close_detours();
         }
-        let skips = rejoin(&mut self.cursors, behind);
+        let skips = skips.unwrap_or_else(|| rejoin(&mut self.cursors, behind));
         let heads = self.cursors.each_ref().map(Cursor::head);
         let paths = SIDES.map(|side| &self.cursors[side].ahead()[..skips[side]]);
         let cause = self.referee.judge_detour(paths, heads);

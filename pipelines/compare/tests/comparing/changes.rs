@@ -324,6 +324,26 @@ fn a_cut_off_file_lacks_its_last_layers_and_its_end_code() {
 }
 
 #[test]
+fn start_and_end_code_lie_in_no_layer_even_at_a_layers_height() {
+    let print = |start: &str, end: &str| format!("M83\nG1 Z0.2\n{start}G1 X10 E0.5\nG1 Y10 E0.5\n{end}M84\n");
+    for (candidate, phase) in [(print("M500\n", ""), Phase::Start), (print("", "M500\n"), Phase::End)] {
+        let difference = only_difference(&print("", ""), &candidate);
+        assert_eq!((difference.phase, difference.layer, difference.approved_layer), (phase, None, None));
+    }
+}
+
+#[test]
+fn a_travel_that_goes_further_loses_no_retraction() {
+    let print =
+        |x: f64| format!("M83\nG1 Z0.2\nG1 Y10 E0.5\nG1 E-2\nG1 X{x}\nG1 E2\nG1 Y0 E0.5\nG1 X0 E0.5\n");
+    for (approved, candidate) in [(10.0, 10.2), (10.2, 10.0)] {
+        let outline = outline(&print(approved), &print(candidate));
+        assert!(outline.contains(&(Kind::Position, Some(0))), "{outline:?}");
+        assert!(!outline.contains(&(Kind::Retraction, Some(0))), "{outline:?}");
+    }
+}
+
+#[test]
 fn other_commands_are_compared_in_every_phase() {
     let told = |approved: &str, candidate: &str| {
         let difference = only_difference(approved, candidate);

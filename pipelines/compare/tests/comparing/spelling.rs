@@ -52,7 +52,9 @@ proptest! {
         });
         let differences = comparison(&Tower::new().written(first), &altered.written(second)).differences;
         prop_assert!(!differences.is_empty());
-        prop_assert!(differences.iter().all(|each| each.layer == Some(layer as u32)), "{differences:#?}");
+        let is_start_code = (layer, wall, change) == (0, WALL.start, 3);
+        let expected = (!is_start_code).then_some(layer as u32);
+        prop_assert!(differences.iter().all(|each| each.layer == expected), "{differences:#?}");
     }
 }
 
