@@ -25,6 +25,16 @@ fn nothing_is_saved_without_consent() {
 }
 
 #[test]
+fn the_preview_says_only_of_what_other_files_lack() {
+    let sandbox = site();
+    let bracket = String::from_utf8(sandbox.read("approved/bracket.gcode")).unwrap();
+    sandbox.write("approved/waits.gcode", format!("G4 S5\n{bracket}"));
+    let preview = sandbox.run(&["baseline", "learn", "approved", "--dry-run"]).exits(0).stdout;
+    let lone: Vec<&str> = preview.lines().filter(|line| line.contains("only in")).collect();
+    assert_eq!(lone, ["  G4 S5  only in approved/waits.gcode"]);
+}
+
+#[test]
 fn a_learnt_profile_excuses_the_sites_ways_and_catches_a_cooler_print() {
     let sandbox = site();
     let run = |args: &[&str]| {

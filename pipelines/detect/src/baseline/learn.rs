@@ -24,8 +24,9 @@ pub struct Lesson {
 pub struct Addition {
     pub effect: Effect,
     pub what: String,
-    /// How many different prints show it, and the first file that does.
+    /// How many different prints show it, in how many files, and the first file that does.
     pub prints: usize,
+    pub files: usize,
     pub example: String,
 }
 
@@ -45,7 +46,7 @@ pub enum Effect {
 impl Addition {
     fn new<'a>(effect: Effect, what: String, witnesses: impl Iterator<Item = &'a Example> + Clone) -> Self {
         let example = witnesses.clone().next().map(|example| example.name.clone()).unwrap_or_default();
-        Self { effect, what, prints: prints(witnesses), example }
+        Self { effect, what, files: witnesses.clone().count(), prints: prints(witnesses), example }
     }
 }
 

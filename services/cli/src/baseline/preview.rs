@@ -47,7 +47,13 @@ pub(super) fn render(lesson: &Lesson, learnt_from: usize, unfit: &[Unfit]) -> St
 fn describe(addition: &Addition, files: usize) -> String {
     let what = escape(&addition.what);
     match addition.prints {
-        1 if files > 1 => format!("{what}  {WARNING}only in {}{WARNING:#}", escape(&addition.example)),
+        1 if files > addition.files => {
+            let copies = match addition.files - 1 {
+                0 => String::new(),
+                others => format!(" and {} of that part", count(others, "more file")),
+            };
+            format!("{what}  {WARNING}only in {}{copies}{WARNING:#}", escape(&addition.example))
+        }
         prints => format!("{what}  {DIM}in {}{DIM:#}", count(prints, "print")),
     }
 }
