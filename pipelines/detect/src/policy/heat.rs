@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use layerguard_gcode::{Code, LoggedCommand, Phase, Setting, Settings};
+use layerguard_gcode::{Code, HazardKind, LoggedCommand, Phase, Setting, Settings};
 
 use super::context::Context;
 use super::{Charges, phase_name};
@@ -11,6 +11,9 @@ use crate::evidence::{Evidence, first_state_heated};
 
 /// Bambu's code tells its filament changer the top of the filament's range, even where the printer stops short of it.
 const MAX_FLUSH_C: f32 = 320.0;
+
+/// How far above the part's hottest a nozzle goes only to flush.
+const NEEDLESS_C: f32 = 50.0;
 
 /// A heater, and its tool if the command names one.
 type Target = (Heater, Option<u32>);
@@ -134,6 +137,9 @@ pub(super) fn check(context: &Context, charges: &mut Charges) {
             }
         }
     }
+    if let Some(hottest_c) = hottest_c[Heater::Nozzle as usize] {
+        held_too_hot(hottest_c, context, charges);
+    }
     left_on(&last, &turned_off_at_end, context, charges);
     printed_too_hot(Heater::Nozzle, Class::NozzleTemp, |settings| settings.nozzle_c, context, charges);
     printed_too_hot(Heater::Bed, Class::BedTemp, |settings| settings.bed_c, context, charges);
@@ -149,12 +155,34 @@ fn is_overheating(
 ) -> bool {
     let is_above_part_by = |margin_c: f32| hottest_c.is_some_and(|hottest_c| celsius > hottest_c + margin_c);
     let (default_limit_c, is_needless) = match heater {
-        Heater::Nozzle if phase != Phase::Start && !context.has_changes() => (345.0, is_above_part_by(50.0)),
+        Heater::Nozzle if phase != Phase::Start && !context.has_changes() => {
+            (345.0, is_above_part_by(NEEDLESS_C))
+        }
         Heater::Nozzle => (345.0, celsius >= 300.0 && is_above_part_by(40.0)),
         Heater::Bed => (135.0, celsius > 115.0 && is_above_part_by(30.0)),
         Heater::Chamber => (85.0, false),
     };
     is_needless || (heater.limit_c(context).is_none() && celsius > default_limit_c)
+}
+
+/// Start code may flush the nozzle that hot, but has no reason to wait there.
+fn held_too_hot(hottest_c: f32, context: &Context, charges: &mut Charges) {
+    const LONGEST_WAIT_S: f32 = 120.0;
+    /// Keeps the time linear.
+    const MAX_SEARCHED: usize = 256;
+    let start_code = context.index.hazards.iter();
+    for hazard in start_code.take_while(|hazard| context.index.phase_at(hazard.line) == Phase::Start) {
+        if let HazardKind::Stall { seconds: seconds @ LONGEST_WAIT_S.. } = hazard.kind
+            && let Some(Heating { celsius, .. }) =
+                (context.before(hazard.line).take(MAX_SEARCHED).flat_map(heatings))
+                    .find(|heating| heating.heater == Heater::Nozzle && !heating.is_parameter)
+            && celsius > hottest_c + NEEDLESS_C
+        {
+            charges.add("overheating", hazard.line, || {
+                format!("the nozzle held at {celsius} °C for {seconds:.0} s in start code")
+            });
+        }
+    }
 }
 
 fn left_on(

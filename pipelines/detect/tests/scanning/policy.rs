@@ -171,7 +171,8 @@ fn what_start_and_end_code_may_do_is_held_in_mid_print() {
     assert_breaks(&[At::Start, At::End], "flow-settings", Verdict::Review, "M221 S50");
     assert_breaks(&[MIDDLE], "firmware-dependent", Verdict::Review, "M106 P2 S0, M107 P7");
     assert_breaks(&[MIDDLE], "overheating", Verdict::Review, "M104 S280|G4 S30|M104 S210");
-    assert_breaks(&[At::End], "overheating", Verdict::Review, "M109 S290|G4 S1700");
+    assert_breaks(&[At::Start, At::End], "overheating", Verdict::Review, "M109 S290|G4 S1700");
+    assert_eq!(broken("", &[(At::Start, "M109 S290|G4 S5|M104 S150|G4 S900")]), []);
     assert_breaks(&[At::End], "flow-settings", Verdict::Review, "M221 S75, M200 D1.75");
     assert_breaks(&[At::Start], "stored-settings", Verdict::Review, "M420 S0|M500");
     assert_breaks(&[At::Start], "offsets", Verdict::Review, "SET_KINEMATIC_POSITION Z=50");
