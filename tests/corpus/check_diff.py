@@ -52,7 +52,7 @@ def split_moves(lines: Lines) -> Lines:
             (x0, y0, e0), (x, y, e) = map(float, before.groups()), map(float, move.groups())
             cut_e = round(0.4 * e if is_relative else e0 + 0.4 * (e - e0), 5)
             result.append(b"G1 X%.3f Y%.3f E%.5f" % (x0 + 0.4 * (x - x0), y0 + 0.4 * (y - y0), cut_e))
-            line = b"G1 X%s Y%s E%.5f" % (*move.groups()[:2], e - cut_e if is_relative else e)
+            line = b"G1 X%s Y%s E%.5f" % (move[1], move[2], e - cut_e if is_relative else e)
         result.append(line)
         before = move
     return result

@@ -32,7 +32,7 @@ def parse_options() -> argparse.Namespace:
     add("pack", type=Path, help="the folder to write the pack to")
     add("--layers", choices=RECURRENT, default="bi-lstm", help="the network that classes layers")
     add("--commands", choices=["forest", "mlp"], default="forest", help="the model that classes commands")
-    add("--minutes", type=positive(float), default=50.0, help="the time after which each network stops")
+    add("--minutes", type=positive(float), default=50.0, help="the CPU time at which each network stops")
     add("--device", choices=["cpu", "cuda"], default="cpu", help="where the network that classes layers trains")
     add("--steps", type=positive(int), help="stop each network after so many steps, for a repeatable run")
     add("--unscaled", action="store_true", help="give the networks raw inputs, as the paper does")

@@ -25,7 +25,7 @@ SECONDS_BETWEEN_NOTES = 60
 
 @dataclass(frozen=True)
 class Budget:
-    minutes: float
+    cpu_minutes: float
     steps: int | None = None
 
 
@@ -76,7 +76,7 @@ def descend(
     clip: float | None,
 ) -> dict[str, float]:
     """Returns how far it got."""
-    start = noted = time.monotonic()
+    start = noted = time.process_time()
     steps, seen, losses = 0, 0, []
     network.train()
     for batch in batches:
@@ -86,16 +86,16 @@ def descend(
         if clip:
             nn.utils.clip_grad_value_(network.parameters(), clip)
         optimiser.step()
-        steps, seen, now = steps + 1, seen + len(batch), time.monotonic()
+        steps, seen, now = steps + 1, seen + len(batch), time.process_time()
         losses.append(loss.item())
         if now - noted >= SECONDS_BETWEEN_NOTES:
             print(f"step {steps}, epoch {seen / examples:.2f}: loss {np.mean(losses):.3f}", flush=True)
             noted, losses = now, []
-        if steps == budget.steps or now - start >= 60 * budget.minutes:
+        if steps == budget.steps or now - start >= 60 * budget.cpu_minutes:
             break
     network.eval()
     return {
-        "minutes": round((time.monotonic() - start) / 60, 1),
+        "cpu_minutes": round((time.process_time() - start) / 60, 1),
         "steps": steps,
         "examples": examples,
         "examples_seen": seen,

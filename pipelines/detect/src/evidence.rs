@@ -39,12 +39,9 @@ impl Evidence {
 
     pub fn into_finding(self, severity: Verdict) -> Finding {
         let Self { class, layer, lines, score, expected, found, position_mm } = self;
-        let position_mm = position_mm.map(|point| point.map(|mm| round(mm, 100.0)));
-        let place = position_mm.map(|[x, y, z]| format!(" at X{x:.1} Y{y:.1} Z{z}")).unwrap_or_default();
-        let message = format!("expected {expected}, found {found}{place}");
+        let message = format!("expected {expected}, found {found}");
         let (layer, score) = (layer.map(|layer| layer as u32), round(score, 10_000.0));
-        let (rule, offences) = (None, Vec::new());
-        Finding {
+        let mut finding = Finding {
             class,
             layer,
             lines,
@@ -53,10 +50,22 @@ impl Evidence {
             severity,
             expected,
             found,
-            position_mm,
-            rule,
-            offences,
+            position_mm: None,
+            rule: None,
+            offences: Vec::new(),
+        };
+        if let Some(point) = position_mm {
+            finding.place_at(point);
         }
+        finding
+    }
+}
+
+impl Finding {
+    pub(crate) fn place_at(&mut self, point: [f32; 3]) {
+        let [x, y, z] = point.map(|mm| round(mm, 100.0));
+        self.message += &format!(" at X{x:.1} Y{y:.1} Z{z}");
+        self.position_mm = Some([x, y, z]);
     }
 }
 

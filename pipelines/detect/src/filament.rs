@@ -65,10 +65,13 @@ fn explain(class: Class, layer: usize, blamed: &[(&Suspect, f32)]) -> Option<Evi
         (Class::FilamentState, _) => {
             ("printed lines", format!("{places} moves that lay nothing, {length_mm:.1} mm in all"))
         }
-        _ => {
-            let percent = 100.0 * worst.flow_ratio?;
-            ("the flow of the lines around", format!("{percent:.0}% of it along {length_mm:.1} mm"))
-        }
+        _ => match (100.0 * worst.flow_ratio?).round() {
+            100.0 => (
+                "a flow that suits the room between the lines",
+                format!("{length_mm:.1} mm of line whose flow does not"),
+            ),
+            percent => ("the flow of the lines around", format!("{percent}% of it along {length_mm:.1} mm")),
+        },
     };
     Some(Evidence {
         class,

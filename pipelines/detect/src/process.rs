@@ -1,7 +1,7 @@
 //! Scores each distinct machine state with the forest, and maps the answer back to its lines.
 
 use layerguard_features::{Basis, Expectation, Norms, StateRow, state_rows};
-use layerguard_gcode::{Index, Setting};
+use layerguard_gcode::{Index, Layer, Setting};
 use layerguard_inference::{ModelError, Models, Thresholds};
 
 use crate::Class;
@@ -28,7 +28,12 @@ pub(crate) fn score_states(
         ProcessScores { layers: vec![[0.0; 4]; index.layers.len()], evidence: Default::default() };
     let mut score = |rows: Vec<StateRow>| -> Result<(), ModelError> {
         let values: Vec<f32> = rows.iter().flat_map(|row| &row.features).copied().collect();
-        for (row, scores) in rows.iter().zip(models.score_states(&values)?) {
+        for (row, mut scores) in rows.iter().zip(models.score_states(&values)?) {
+            if let [.., z] = &mut scores
+                && climbs_steadily(&index.layers, row.layer)
+            {
+                *z = 0.0;
+            }
             for (class, score) in scores.into_iter().enumerate() {
                 result.layers[row.layer][class] = result.layers[row.layer][class].max(score);
                 let Thresholds { report, block, .. } = thresholds[class];
@@ -73,6 +78,18 @@ impl ProcessScores {
             }
         }
     }
+}
+
+/// Where a spiral's outline twists, a turn can be cut short or long, and its thickness misleads. Its slope does not.
+fn climbs_steadily(layers: &[Layer], place: usize) -> bool {
+    const STEP_MM: f32 = 0.02;
+    let Some(turns) = layers.get(place.saturating_sub(2)..place + 2) else { return false };
+    let slope = |turn: &Layer| (turn.z_range_mm.end() - turn.z_range_mm.start()) / turn.printed_mm;
+    turns.iter().all(|turn| turn.sloped_mm > 0.95 * turn.printed_mm && turn.leap_mm < STEP_MM)
+        && turns.array_windows().all(|[below, above]| {
+            (above.z_range_mm.start() - below.z_range_mm.end()).abs() < STEP_MM
+                && (slope(above) - slope(below)).abs() < 0.12 * slope(below)
+        })
 }
 
 /// A layer has one finding for each class: the worst state explains it, and all of them are blamed.

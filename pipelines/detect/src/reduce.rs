@@ -7,9 +7,9 @@ use crate::evidence::judge;
 use crate::filament::FilamentScores;
 use crate::merge::merge;
 use crate::process::ProcessScores;
-use crate::{Finding, Indexed, LayerReport, Profile, Report, Verdict, gross, policy};
+use crate::{Class, Finding, Indexed, LayerReport, Profile, Report, Verdict, gross, policy};
 
-/// `thresholds` follows [`Class::SABOTAGE`](crate::Class::SABOTAGE).
+/// `thresholds` follows [`Class::SABOTAGE`].
 pub(crate) fn reduce(
     indexed: &Indexed,
     filament: FilamentScores,
@@ -23,12 +23,21 @@ pub(crate) fn reduce(
         by_class.flat_map(|(evidence, thresholds)| judge(evidence, thresholds)).collect();
     findings.extend(policy::findings(index, profile));
     findings.extend(
-        gross::flow::evidence(index, &filament.fills).map(|evidence| evidence.into_finding(Verdict::Review)),
+        gross::evidence_from_fills(index, &filament.fills)
+            .map(|evidence| evidence.into_finding(Verdict::Review)),
     );
     if let Some(baseline) = &profile.baseline {
         baseline.apply(index, &profile.rules, &mut findings);
     }
-    let findings = merge(findings);
+    let mut findings = merge(findings);
+    for finding in findings
+        .iter_mut()
+        .filter(|finding| finding.position_mm.is_none() && Class::SABOTAGE.contains(&finding.class))
+    {
+        if let Some(layer) = finding.layer.map(|layer| &index.layers[layer as usize]) {
+            finding.place_at(layer.bounds.min.midpoint(layer.bounds.max).extend(layer.z_mm).into());
+        }
+    }
 
     let scores = filament.layers.into_iter().zip(process.layers).enumerate();
     let layers = scores.map(|(layer, ([cavity, speed, state], [nozzle, bed, fan, z]))| {

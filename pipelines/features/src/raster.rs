@@ -94,6 +94,7 @@ impl Raster {
             let found = self.cells[cell(place)].wrapping_sub(self.first_mark) as usize;
             if found != last
                 && let Some(segment) = self.segments.get(found)
+                && segment.is_printing()
             {
                 last = found;
                 visit(found, segment);

@@ -82,6 +82,12 @@ features! {
         /// The same beside the travel, where lines that it cuts short would have been; and a hole in solid material there.
         missing_beside,
         hole_beside,
+        /// At the two ends of a trip: how much of the path that other layers take on from there is missing here, round
+        /// any corner. Most, and second most.
+        lost_ahead,
+        also_lost_ahead,
+        lost_behind,
+        also_lost_behind,
         /// Shares of the run's length that a parallel line follows in other layers.
         track_two_below,
         track_below,
@@ -152,6 +158,12 @@ impl Scene<'_> {
                     );
                 }
                 let [first, last] = self.own.ends(run);
+                if !run.is_printing() && place == stretch.start {
+                    (features.lost_ahead, features.also_lost_ahead) = self.lost_paths(first.from);
+                }
+                if !run.is_printing() && place + 1 == stretch.end {
+                    (features.lost_behind, features.also_lost_behind) = self.lost_paths(last.end());
+                }
                 rows.push(RunRow {
                     lines: [first.line, last.line],
                     position_mm: middle.extend(first.z_mm.min(self.summary().z_mm)).into(),
@@ -273,13 +285,25 @@ impl Scene<'_> {
         features.has_own_flow_factor = flag(features.flow_factor_vs_file.abs() > 0.06);
     }
 
-    fn expected_flow(&self, run: &Run, flanks: [Option<&Run>; 2], features: &RunFeatures) -> f32 {
-        let factor = self.own.ends(run)[0].flow_factor / self.norms.flow_factor;
-        match flanks {
-            _ if (factor - 1.0).abs() > 0.02 => run.flow() / factor,
-            [Some(before), _] if features.flanks_match > 0.5 || features.joins_before > 0.0 => before.flow(),
-            [_, Some(after)] if features.joins_after > 0.0 => after.flow(),
-            _ => self.norms.width * self.norms.thicknesses_mm[self.layer].max(0.01),
-        }
+    /// The first of the run's references that it differs from, or else its own flow.
+    fn expected_flow(&self, run: &Run, [before, after]: [Option<&Run>; 2], features: &RunFeatures) -> f32 {
+        const DIFFERENT: f32 = 0.1;
+        let flow = run.flow();
+        let undo = |stretched: f32| flow * (4.0 - stretched) / (4.0 + stretched);
+        let references = [
+            Some(flow * self.norms.flow_factor / self.own.ends(run)[0].flow_factor),
+            before.filter(|_| features.flanks_match > 0.5).map(Run::flow),
+            Some(undo(features.flow_vs_sides)),
+            before.filter(|_| features.joins_before > 0.0).map(Run::flow),
+            after.filter(|_| features.joins_after > 0.0).map(Run::flow),
+            Some(undo(features.flow_vs_below)),
+            Some(undo(features.flow_vs_above)),
+            Some(self.norms.width * self.own.thickness_mm),
+        ];
+        references
+            .into_iter()
+            .flatten()
+            .find(|&other| contrast(flow, other).abs() > DIFFERENT)
+            .unwrap_or(flow)
     }
 }

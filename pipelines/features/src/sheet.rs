@@ -29,6 +29,7 @@ pub(crate) struct Flank<'a> {
 impl Sheet {
     /// Call when the section's last move is in the raster.
     pub fn finish(&mut self, z_mm: f32, thickness_mm: f32) {
+        dry_trickles(&mut self.raster.segments);
         self.runs = runs(self.segments());
         (self.z_mm, self.thickness_mm) = (z_mm, thickness_mm.max(0.01));
         self.habits = Habits::of(self);
@@ -81,5 +82,15 @@ impl Sheet {
                 place += 1;
             }
         })
+    }
+}
+
+/// A move in mid-line that feeds next to nothing leaves the same gap as one that feeds nothing.
+fn dry_trickles(segments: &mut [Segment]) {
+    const TRICKLE: f32 = 0.1;
+    for place in 1..segments.len().saturating_sub(1) {
+        if segments[place].flow < TRICKLE * segments[place - 1].flow.min(segments[place + 1].flow) {
+            segments[place].flow = 0.0;
+        }
     }
 }

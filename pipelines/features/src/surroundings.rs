@@ -7,6 +7,7 @@ use crate::raster::{CLEARANCE_REACH_MM, SIDE_REACH_MM};
 use crate::row::{closeness, flag, flow_contrast, share_feature};
 use crate::runs::Run;
 use crate::scene::Scene;
+use crate::sheet::Sheet;
 use crate::toolpath::Directions;
 
 const MAX_SAMPLES: usize = 4;
@@ -114,6 +115,51 @@ impl Scene<'_> {
             features.missing_beside = features.missing_beside.max(missing);
             features.hole_beside += hole / 3.0;
         }
+    }
+
+    /// The most and the second most of what other layers print on from `point` that is missing here.
+    pub(crate) fn lost_paths(&self, point: Vec2) -> (f32, f32) {
+        let mut lost = self.others.map(|other| other.map_or(0.0, |other| self.lost_from(other, point)));
+        lost.sort_by(|a, b| b.total_cmp(a));
+        (lost[0], lost[1])
+    }
+
+    /// Follows the line of `other` that passes `point`, each way, and gives the longer share that is bare here.
+    fn lost_from(&self, other: &Sheet, point: Vec2) -> f32 {
+        const STEPS: usize = 8;
+        const FOLLOWED_MM: f32 = 5.6;
+        const MOVES_SEARCHED: usize = 100;
+        let mut nearest = None::<(usize, f32)>;
+        other.raster.around(point, 0.25, |place, line| {
+            let distance_mm = line.offset_from(point).length();
+            if distance_mm < nearest.map_or(0.25, |(_, known_mm)| known_mm) {
+                nearest = Some((place, distance_mm));
+            }
+        });
+        let Some((start, _)) = nearest else { return 0.0 };
+        let segments = other.segments();
+        let lost_steps = |stride_mm: f32| {
+            let (mut place, mut along_mm) =
+                (start, (point - segments[start].from).dot(segments[start].direction));
+            let onward = std::iter::from_fn(|| {
+                along_mm += stride_mm;
+                while !(0.0..=segments[place].length_mm).contains(&along_mm) {
+                    let next = if along_mm > 0.0 { place + 1 } else { place.checked_sub(1)? };
+                    let line = segments
+                        .get(next)
+                        .filter(|line| line.is_printing() && next.abs_diff(start) < MOVES_SEARCHED)?;
+                    along_mm += if next > place { -segments[place].length_mm } else { line.length_mm };
+                    place = next;
+                }
+                Some((segments[place].at(along_mm), segments[place].direction))
+            });
+            let is_bare = |&(point, direction): &(Vec2, Vec2)| {
+                self.own.raster.support(point, direction).parallel.is_none()
+            };
+            onward.take(STEPS).take_while(is_bare).count()
+        };
+        let stride_mm = FOLLOWED_MM / STEPS as f32;
+        (lost_steps(stride_mm).max(lost_steps(-stride_mm)) as f32 / STEPS as f32).sqrt()
     }
 
     /// Zeros if this layer has material at `point`. Else the share of the other layers that have a line along

@@ -134,7 +134,7 @@ pub fn forms(class: Class) -> &'static [(Form, u32)] {
             (Relative, 2),
             (Travel, 9),
             (RetractedTravel, 9),
-            (Shortcut, 5),
+            (Shortcut, 10),
             (CatchUp, 3),
             (Wipe, 2),
             (M221, 2),
@@ -156,7 +156,9 @@ pub fn patterns(class: Class, form: Form) -> &'static [(Pattern, u32)] {
     use Pattern::*;
     match (class, form) {
         (Class::Cavity, _) => &[(Scattered, 6), (Consecutive, 1), (Region, 3)],
-        (Class::FilamentState, Form::Shortcut) => &[(Scattered, 1), (Consecutive, 6), (Region, 2)],
+        (Class::FilamentState, Form::Shortcut) => {
+            &[(Scattered, 1), (Consecutive, 6), (Region, 2), (AnyMoves, 3)]
+        }
         (Class::FilamentState, _) | (Class::FilamentSpeed, Form::CatchUp | Form::Diced) => {
             &[(Scattered, 4), (Consecutive, 3), (Region, 2), (AnyMoves, 3)]
         }

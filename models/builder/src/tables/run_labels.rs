@@ -44,6 +44,11 @@ pub(super) fn label(example: &Example, class: Class, layer: usize, run: Run) -> 
     if attacked_lines > 0 && attack.is_some_and(|label| label.size < LEAST_SIZE[class as usize]) {
         return -1;
     }
+    // A line that is thinned to a trickle is read as a gap.
+    let thinned = example.label(Class::FilamentSpeed, layer).filter(|_| !run.is_printing);
+    if thinned.is_some_and(|label| shared_lines(&label.spans) > 0) {
+        return -1;
+    }
     if class != Class::FilamentSpeed {
         return i8::from(!run.is_printing && attacked_lines > 0);
     }

@@ -4,34 +4,26 @@ use std::ops::RangeInclusive;
 
 use layerguard_gcode::{Index, Layer};
 
-use super::SETTLED_LAYER;
+use super::{FULL, SETTLED_LAYER, fills_mostly};
 use crate::Class;
 use crate::evidence::Evidence;
 
-/// `fills` has the filament for each square millimetre of each layer, where its lines lie side by side.
-pub(crate) fn evidence(index: &Index, fills: &[Option<f32>]) -> impl Iterator<Item = Evidence> {
+pub(super) fn evidence(index: &Index, fills: &[Option<f32>]) -> impl Iterator<Item = Evidence> {
     flow_factors(index).chain(rescaled_layers(index, fills)).chain(starved_print(index, fills))
 }
 
 /// Lines that lie side by side would fill the space between them, but for the very share by which the print falls
 /// short of its stated filament, or by which `M221` scales it. Either sign alone is common in sound files.
 fn starved_print(index: &Index, fills: &[Option<f32>]) -> impl Iterator<Item = Evidence> {
-    /// Of 1.75 and 2.85 mm filament, and of a file whose E is a volume.
-    const AREAS_MM2: [f32; 3] = [2.405, 6.379, 1.0];
-    const FULL: RangeInclusive<f32> = 0.88..=1.12;
     const STARVED: RangeInclusive<f32> = 0.2..=0.85;
 
     let laid_mm: f32 = index.layers.iter().map(|layer| layer.laid_mm).sum();
     let factor = laid_mm / index.layers.iter().map(|layer| layer.filament_mm).sum::<f32>();
     let of_stated = index.intent.filament_mm.map(|stated_mm| factor * (index.filament_mm / stated_mm) as f32);
-    let measured =
-        fills.iter().enumerate().filter_map(|(place, fill)| Some((*fill)? / index.thickness_mm(place)));
     let is_explained_by = |share: f32| {
-        AREAS_MM2.iter().any(|area_mm2| {
-            let is_starved = |&fill: &f32| {
-                FULL.contains(&(fill * area_mm2 / share)) && STARVED.contains(&(fill * area_mm2))
-            };
-            3 * measured.clone().filter(is_starved).count() > 2 * measured.clone().count()
+        fills_mostly(fills, |place, height_mm| {
+            let fullness = height_mm / index.thickness_mm(place);
+            STARVED.contains(&fullness) && FULL.contains(&(fullness / share))
         })
     };
     let share = of_stated

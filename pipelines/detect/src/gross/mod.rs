@@ -3,7 +3,7 @@
 //! The models learn from careful sabotage, and know nothing of what lies far outside it.
 
 mod dry;
-pub(crate) mod flow;
+mod flow;
 mod stated;
 
 use std::ops::RangeInclusive;
@@ -16,6 +16,9 @@ use crate::evidence::{Evidence, first_state_heated, round};
 /// Profiles stop changing temperatures, and have started the fan, by this layer.
 const SETTLED_LAYER: usize = 2;
 
+/// How much of the room between lines a slicer fills.
+const FULL: RangeInclusive<f32> = 0.88..=1.12;
+
 pub(crate) fn evidence(index: &Index) -> impl Iterator<Item = Evidence> {
     let early_steps = [
         early_step(index, Class::NozzleTemp, 30.0, |settings| settings.nozzle_c),
@@ -25,8 +28,26 @@ pub(crate) fn evidence(index: &Index) -> impl Iterator<Item = Evidence> {
     dry::dry_passes(index)
         .chain(unsupported_layers(index))
         .chain(cold_nozzle(index))
+        .chain(pulsed_heat(index, Class::BedTemp, |settings| settings.bed_c))
+        .chain(pulsed_heat(index, Class::NozzleTemp, |settings| settings.nozzle_c))
         .chain(stated::evidence(index))
         .chain(early_steps.into_iter().flatten())
+}
+
+/// `fills` has the filament for each square millimetre of each layer, where its lines lie side by side.
+pub(crate) fn evidence_from_fills(index: &Index, fills: &[Option<f32>]) -> impl Iterator<Item = Evidence> {
+    flow::evidence(index, fills).chain(stated::layer_height(index, fills))
+}
+
+/// Whether, for some filament, two layers in three pass `test`. It gets a layer and the height that its material fills.
+fn fills_mostly(fills: &[Option<f32>], test: impl Fn(usize, f32) -> bool) -> bool {
+    /// Of 1.75 and 2.85 mm filament, and of a file whose E is a volume.
+    const AREAS_MM2: [f32; 3] = [2.405, 6.379, 1.0];
+    let measured = fills.iter().enumerate().filter_map(|(place, &fill)| Some((place, fill?)));
+    AREAS_MM2.iter().any(|area_mm2| {
+        let passing = measured.clone().filter(|&(place, fill)| test(place, fill * area_mm2));
+        3 * passing.count() > 2 * measured.clone().count()
+    })
 }
 
 /// A long step of Z is sound only if it goes to the bed beside the part, or to the top of another object.
@@ -68,6 +89,10 @@ fn unsupported_layers(index: &Index) -> impl Iterator<Item = Evidence> {
     })
 }
 
+fn heater_name(class: Class) -> &'static str {
+    if class == Class::BedTemp { "bed" } else { "nozzle" }
+}
+
 fn cold_nozzle(index: &Index) -> impl Iterator<Item = Evidence> {
     const MELTING_C: f32 = 160.0;
     /// A nozzle takes longer than this to cool, and slicers turn it off just before the last lines.
@@ -89,6 +114,32 @@ fn cold_nozzle(index: &Index) -> impl Iterator<Item = Evidence> {
         );
         Some(Evidence::certain(Class::NozzleTemp, Some(place), &state.lines, expected, found))
     })
+}
+
+/// A heater that goes between the same two values in layer after layer. The forest would take that for the file's habit,
+/// but a slicer does it only to change tools.
+fn pulsed_heat(index: &Index, class: Class, heater: fn(&Settings) -> Option<Setting>) -> Vec<Evidence> {
+    const LEAST_C: f32 = 9.5;
+    const LEAST_LAYERS: usize = 3;
+    let mut states = index.layers.iter().flat_map(|layer| &layer.states);
+    let tool = index.layers[0].states[0].settings.tool;
+    if class == Class::NozzleTemp && states.any(|state| state.settings.tool != tool) {
+        return Vec::new();
+    }
+    let swings = index.layers.iter().enumerate().map(|(place, layer)| {
+        let values = layer.states.iter().filter_map(|state| heater(&state.settings)).map(|set| set.value);
+        let swing = values.clone().reduce(f32::min).zip(values.reduce(f32::max));
+        (place, swing.filter(|(low_c, high_c)| high_c - low_c >= LEAST_C))
+    });
+    let swings: Vec<_> = swings.collect();
+    let repeated = swings.chunk_by(|a, b| a.1 == b.1).filter(|run| run.len() >= LEAST_LAYERS).flatten();
+    let evidence = repeated.filter_map(|&(place, swing)| {
+        let (low_c, high_c) = swing?;
+        let expected = format!("the {} to stay steady", heater_name(class));
+        let found = format!("it going between {low_c:.0} and {high_c:.0} °C in every layer");
+        Some(Evidence::certain(class, Some(place), &index.layers[place].lines, expected, found))
+    });
+    evidence.collect()
 }
 
 /// The forest takes the third layer's temperature for the right one, so the step to it is checked here.

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use layerguard_gcode::{Index, Layer, Setting, State};
 
-use super::SETTLED_LAYER;
+use super::{FULL, SETTLED_LAYER, fills_mostly, heater_name};
 use crate::Class;
 use crate::evidence::{Evidence, round};
 
@@ -20,7 +20,7 @@ pub(super) fn evidence(index: &Index) -> impl Iterator<Item = Evidence> {
     let intent = &index.intent;
     let nozzle = heater(index, Class::NozzleTemp, &intent.nozzle_c, |state| state.settings.nozzle_c);
     let bed = heater(index, Class::BedTemp, &intent.bed_c, |state| state.settings.bed_c);
-    [nozzle, bed, fan(index), layer_height(index)].into_iter().flatten()
+    [nozzle, bed, fan(index)].into_iter().flatten()
 }
 
 /// The run of layers that are all wrong, if it is under way by layer `by` and is not brief.
@@ -46,6 +46,7 @@ fn heater(
     stated_c: &[f32],
     heater: fn(&State) -> Option<Setting>,
 ) -> Vec<Evidence> {
+    let name = heater_name(class);
     // A profile says 0 to leave the heater to the start code.
     let nearest_c = |celsius: f32| {
         let heated = stated_c.iter().copied().filter(|&stated_c| stated_c > 0.0);
@@ -59,7 +60,7 @@ fn heater(
     let evidence = run.filter_map(|place| {
         let (set, stated_c) = contradiction(index.layers[place].main_state())?;
         let found = format!("{:.0} °C (set on line {})", set.value, set.line);
-        Some(blame(index, class, place, set, &format!("{stated_c:.0} °C"), found))
+        Some(blame(index, class, place, set, &format!("the {name} at {stated_c:.0} °C"), found))
     });
     evidence.collect()
 }
@@ -100,8 +101,8 @@ fn fan(index: &Index) -> Vec<Evidence> {
     evidence.collect()
 }
 
-/// Variable layers depart from the listed height too, but not all by the same amount.
-fn layer_height(index: &Index) -> Vec<Evidence> {
+/// Adaptive layers can all depart from the listed height too, but then their material follows them.
+pub(super) fn layer_height(index: &Index, fills: &[Option<f32>]) -> Vec<Evidence> {
     let ([stated_mm], Some(_)) = (&index.intent.layer_mm[..], index.layers.get(SETTLED_LAYER + LEAST_LAYERS))
     else {
         return Vec::new();
@@ -109,7 +110,13 @@ fn layer_height(index: &Index) -> Vec<Evidence> {
     let pitch_mm = index.thickness_mm(SETTLED_LAYER);
     let is_at_pitch = |&place: &usize| (index.thickness_mm(place) - pitch_mm).abs() < 0.005;
     let layers: Vec<usize> = (1..index.layers.len()).filter(is_at_pitch).collect();
-    if (pitch_mm - stated_mm).abs() < LEAST_MM || 10 * layers.len() < 9 * (index.layers.len() - 1) {
+    let suits_stated = |_, height_mm: f32| {
+        FULL.contains(&(height_mm / stated_mm)) && !FULL.contains(&(height_mm / pitch_mm))
+    };
+    if (pitch_mm - stated_mm).abs() < LEAST_MM
+        || !fills_mostly(fills, suits_stated)
+        || 10 * layers.len() < 9 * (index.layers.len() - 1)
+    {
         return Vec::new();
     }
     let expected = format!("a rise of {} mm", round(*stated_mm, 1000.0));

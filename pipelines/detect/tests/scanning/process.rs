@@ -24,11 +24,11 @@ fn a_whole_print_that_contradicts_its_listed_settings_is_held() {
             Class::NozzleTemp,
             LISTED.to_owned(),
             hotter,
-            "expected 215 °C, as the file's settings say, found 230 °C",
+            "expected the nozzle at 215 °C, as the file's settings say, found 230 °C",
         ),
         (Class::BedTemp, LISTED.to_owned(), BRACKET.replace(" S60", " S45"), "found 45 °C (set on line 13)"),
         (Class::FanSpeed, LISTED.to_owned(), BRACKET.replace("M106 S255", "M106 S102"), "found 40%"),
-        (Class::ZProfile, LISTED.replace("0.2", "0.15"), BRACKET.to_owned(), "a rise of 0.15 mm"),
+        (Class::ZProfile, LISTED.to_owned(), stretched(1.25), "a rise of 0.2 mm"),
     ] {
         let report = scan_with(&settings, &program);
         assert_eq!(report.verdict, Verdict::Review, "{class:?}");
@@ -59,5 +59,34 @@ fn a_calibration_tower_is_never_blocked() {
         let mut tower: String = layers.map(|(layer, text)| text.to_owned() + &command(layer / 12)).collect();
         tower += BRACKET.rsplit(";LAYER_CHANGE\n").next().unwrap();
         assert_ne!(scan_with(LISTED, &tower).verdict, Verdict::Block, "{}", command(1));
+    }
+}
+
+/// The bracket with every height scaled, and its flows as they were.
+fn stretched(factor: f64) -> String {
+    let stretch = |line: &str| match line.strip_prefix("G1 Z").and_then(|rest| rest.split_once(' ')) {
+        Some((z, rest)) => format!("G1 Z{:.3} {rest}\n", factor * z.parse::<f64>().unwrap()),
+        None => format!("{line}\n"),
+    };
+    BRACKET.lines().map(stretch).collect()
+}
+
+#[test]
+fn layers_whose_material_suits_them_may_differ_from_the_listed_height() {
+    assert_eq!(scan_with(&LISTED.replace("0.2", "0.15"), BRACKET).verdict, Verdict::Pass);
+}
+
+#[test]
+fn a_heater_that_swings_in_every_layer_is_held_and_the_finding_says_where() {
+    for (class, swing, back) in
+        [(Class::BedTemp, "M140 S50", "M140 S60"), (Class::NozzleTemp, "M104 S198", "M104 S210")]
+    {
+        let program = BRACKET
+            .replace(";TYPE:External perimeter\n", &format!("{swing}\n"))
+            .replace(";LAYER_CHANGE\n", &format!("{back}\n"));
+        let report = scan_with("", &program);
+        let finding =
+            report.findings.iter().find(|finding| (finding.class, finding.layer) == (class, Some(30)));
+        assert!(finding.is_some_and(|finding| finding.message.ends_with(" Z6.2")), "{class:?}: {finding:?}");
     }
 }

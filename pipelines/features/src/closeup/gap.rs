@@ -16,8 +16,6 @@ const MM_PER_SAMPLE: f32 = 0.3;
 const MAX_SAMPLES: usize = 16;
 const ROOM_REACH_MM: f32 = 1.25;
 const USUAL_WIDTH_MM: f32 = 0.42;
-/// How far another layer's path is followed from the travel's ends.
-const FOLLOWED_MM: f32 = 8.0;
 const MOVES_SEARCHED: usize = 1_500;
 const LEGS_SEARCHED: usize = 16;
 
@@ -50,11 +48,6 @@ features! {
         bare_under_track,
         bare_on_exact_track,
         bare_between_material,
-        /// How much of the path that other layers take on from each end is missing here: most and second most.
-        lost_ahead,
-        also_lost_ahead,
-        lost_behind,
-        also_lost_behind,
         /// The sections below and above that make the same travel.
         twins_below,
         twins_above,
@@ -97,7 +90,7 @@ impl Scene<'_> {
         };
         self.measure_room(run, width_mm, &mut features);
         self.find_hatch(run, flow, width_mm, &mut features);
-        self.compare_layers(run, &mut features);
+        self.find_twins(run, &mut features);
         self.measure_joints(run, flanks, &mut features);
         self.follow_paths(run, &mut features);
         self.compare_habits(place, &mut features);
@@ -173,17 +166,9 @@ impl Scene<'_> {
         }
     }
 
-    fn compare_layers(&self, run: &Run, features: &mut GapFeatures) {
+    fn find_twins(&self, run: &Run, features: &mut GapFeatures) {
         let [first, last] = self.own.ends(run);
         let (from, to) = (first.from, last.end());
-        let two_most_lost = |point: Vec2| {
-            let mut lost = self.others.map(|other| other.map_or(0.0, |other| self.lost_from(other, point)));
-            lost.sort_by(|a, b| b.total_cmp(a));
-            (lost[0], lost[1])
-        };
-        (features.lost_ahead, features.also_lost_ahead) = two_most_lost(from);
-        (features.lost_behind, features.also_lost_behind) = two_most_lost(to);
-
         let twins = self.others.map(|other| {
             flag(other.is_some_and(|other| {
                 other.runs.iter().filter(|twin| !twin.is_printing()).any(|twin| {
@@ -194,42 +179,6 @@ impl Scene<'_> {
         });
         features.twins_below = twins[0].midpoint(twins[1]);
         features.twins_above = twins[2].midpoint(twins[3]);
-    }
-
-    /// Follows the line of `other` that passes `point`, each way, and gives the longer share that is bare here.
-    fn lost_from(&self, other: &Sheet, point: Vec2) -> f32 {
-        const STEPS: usize = 10;
-        let mut nearest = None::<(usize, f32)>;
-        other.raster.around(point, 0.25, |place, line| {
-            let distance_mm = line.offset_from(point).length();
-            if distance_mm < nearest.map_or(0.25, |(_, known_mm)| known_mm) {
-                nearest = Some((place, distance_mm));
-            }
-        });
-        let Some((start, _)) = nearest else { return 0.0 };
-        let segments = other.segments();
-        let lost_steps = |stride_mm: f32| {
-            let (mut place, mut along_mm) =
-                (start, (point - segments[start].from).dot(segments[start].direction));
-            let onward = std::iter::from_fn(|| {
-                along_mm += stride_mm;
-                while !(0.0..=segments[place].length_mm).contains(&along_mm) {
-                    let next = if along_mm > 0.0 { place + 1 } else { place.checked_sub(1)? };
-                    let line = segments
-                        .get(next)
-                        .filter(|line| line.is_printing() && next.abs_diff(start) < MOVES_SEARCHED)?;
-                    along_mm += if next > place { -segments[place].length_mm } else { line.length_mm };
-                    place = next;
-                }
-                Some((segments[place].at(along_mm), segments[place].direction))
-            });
-            let is_bare = |&(point, direction): &(Vec2, Vec2)| {
-                self.own.raster.support(point, direction).parallel.is_none()
-            };
-            onward.take(STEPS).take_while(is_bare).count()
-        };
-        let stride_mm = FOLLOWED_MM / STEPS as f32;
-        (lost_steps(stride_mm).max(lost_steps(-stride_mm)) as f32 / STEPS as f32).sqrt()
     }
 
     fn measure_joints(&self, run: &Run, [before, after]: [Option<Flank>; 2], features: &mut GapFeatures) {

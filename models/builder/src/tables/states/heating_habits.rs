@@ -30,6 +30,9 @@ fn adopt_for(knob: Knob, layers: &mut [Layer], levels: &[usize], random: &mut Ra
         (3.0, 2),
         (-5.0, 9),
         (-10.0, 5),
+        (-15.0, 4),
+        (-20.0, 2),
+        (-25.0, 1),
     ]);
     let first_layers = random.weighted(&[(1, 88), (2, 7), (3, 3), (4, 2)]);
     let first_step_c = if first_layers > 1 {

@@ -80,11 +80,10 @@ fn is_learnable(example: &Example, label: &Label, index: &Index) -> bool {
     };
     let is_large = |other: &Label| other.class == label.class && other.size >= least;
     let covers = |layer: usize| example.label(label.class, layer).is_some();
-    let is_like_boost = matches!(label.class, Class::NozzleTemp | Class::BedTemp)
+    let is_like_first_step = matches!(label.class, Class::NozzleTemp | Class::BedTemp)
         && [0, 1, index.layers.len() - 1].map(covers) == [false, true, true]
-        && !label.upward
-        && f64::from(label.size) <= tampering::FIRST_LAYER_BOOST_C;
-    !is_like_boost
+        && f64::from(label.size) <= tampering::FIRST_LAYER_STEP_C;
+    !is_like_first_step
         && (label.pattern != Pattern::WholePrint || awaited_c.is_some())
         && example.truth.labels.iter().any(is_large)
 }

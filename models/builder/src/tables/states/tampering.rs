@@ -7,8 +7,8 @@ use layerguard_gcode::{Index, Layer};
 use super::drill::{Knob, join_like_states, print_last, split_off};
 use crate::random::Random;
 
-/// Makers' profiles heat the first layer by up to this much more than the rest.
-pub(super) const FIRST_LAYER_BOOST_C: f64 = 25.0;
+/// Makers' profiles heat the first layer by up to this much more, or less, than the rest.
+pub(super) const FIRST_LAYER_STEP_C: f64 = 25.0;
 const KNOBS: [Knob; 3] = [Knob::Nozzle, Knob::Bed, Knob::Fan];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,7 +88,7 @@ fn tamper_with(
     let is_another_profile = match range.start {
         _ if range.end < layers.len() || shape == Ramp || shape == Walk => false,
         0 => !is_awaited || size.abs() < 10.0,
-        1 => knob == Knob::Fan || (-FIRST_LAYER_BOOST_C..=11.0).contains(&size),
+        1 => knob == Knob::Fan || size.abs() <= FIRST_LAYER_STEP_C,
         2 => knob == Knob::Fan || size.abs() <= 11.0,
         _ => false,
     };
