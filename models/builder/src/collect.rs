@@ -81,14 +81,15 @@ pub fn run(options: &Options) -> Result<()> {
 
 /// Containers are unpacked, and each plate becomes a file.
 fn copy_real(dataset: &Dataset, folder: &Path) -> Result<()> {
-    for file in files_under(folder)? {
-        let group = stem(file.parent().unwrap_or(folder));
+    // A text file and its binary twin have one stem, and are one print.
+let mut taken = dataset.present.clone();
+ for file in files_under(folder)? { let group = stem(file.parent().unwrap_or(folder));
         let opened = File::open(&file).with_context(|| format!("cannot read {}", file.display()))?;
         let skip = |cause: &layerguard_gcode::Error| eprintln!("skipped {}: {cause}", file.display());
         for plate in unpack(opened).inspect_err(skip).unwrap_or_default() {
             let number = plate.number.map(|number| format!("-plate{number}")).unwrap_or_default();
             let path = clean_path(&format!("{}{number}-{group}", stem(&file)));
-            if dataset.present.contains(&path) || Index::build(&plate.gcode).inspect_err(skip).is_err() {
+            if !taken.insert(path.clone()) || Index::build(&plate.gcode).inspect_err(skip).is_err() {
                 continue;
             }
             let mut gcode = Vec::new();
