@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use layerguard_console::Console;
 use layerguard_coordinator::{Config, Coordinator};
 use layerguard_protocol::connect;
 use tokio_util::sync::CancellationToken;
@@ -12,7 +13,7 @@ use crate::daemon::{self, Logs};
 use crate::remote;
 use crate::worker::Resources;
 
-/// Run the service: a coordinator, with a worker inside it
+/// Run the service: a coordinator, with a worker and the web console inside it
 #[derive(clap::Args)]
 #[command(
     after_help = "LAYERGUARD_TOKEN is the first admin token. Without it, the first start writes one to \
@@ -22,7 +23,7 @@ pub struct Args {
     /// The folder for the ledger, uploads and results, unless the configuration puts them elsewhere
     #[arg(long, value_name = "DIR", required_unless_present = "config")]
     data: Option<PathBuf>,
-    /// The address for gRPC and Flight SQL [default: 127.0.0.1:7420]
+    /// The address for the console, the gateway, gRPC and Flight SQL [default: 127.0.0.1:7420]
     #[arg(long, value_name = "HOST:PORT")]
     listen: Option<String>,
     /// Leave all scanning to `layerguard worker` processes
@@ -44,7 +45,9 @@ pub async fn run(args: Args) -> Result<()> {
     config.listen = args.listen.unwrap_or(config.listen);
     let worker = (!args.no_worker).then(|| args.resources.worker()).transpose()?;
 
+    let upload_bytes = config.limits.upload_bytes;
     let mut coordinator = Coordinator::start(config, remote::token()).await?;
+    coordinator.mount(Console::new(coordinator.channel(), std::env::current_exe()?, upload_bytes).router());
     let shutdown = daemon::shutdown_signal()?;
     announce(&coordinator)?;
     let Some(worker) = worker else { return Ok(coordinator.serve(shutdown).await?) };
@@ -70,6 +73,9 @@ fn announce(coordinator: &Coordinator) -> io::Result<()> {
     writeln!(io::stdout(), "listening on {}", coordinator.url())?;
     if let Some(address) = coordinator.metrics_address() {
         writeln!(io::stdout(), "metrics on http://{address}/metrics")?;
+    }
+    for (printer, url) in coordinator.gateway_urls() {
+        writeln!(io::stdout(), "gateway for {printer} on {url}")?;
     }
     Ok(())
 }

@@ -1,43 +1,33 @@
-//! The listeners, from binding to drain.
+//! A coordinator, from binding to drain.
 
 use std::net::SocketAddr;
-use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
+use axum::Router;
 use futures::FutureExt;
-use futures::future::try_join_all;
-use layerguard_protocol::{CHUNK_BYTES, ConnectOptions, STREAM_WINDOW_BYTES};
-use tokio::net::TcpListener;
+use futures::future::{try_join, try_join_all};
+use layerguard_gateway::{Backend, Gateway};
+use layerguard_protocol::v1::Role;
+use layerguard_protocol::{ConnectOptions, Connection};
 use tokio_util::sync::CancellationToken;
-use tonic::service::Routes;
-use tonic::transport::server::TcpIncoming;
-use tonic::transport::{Identity, Server, ServerTlsConfig};
+use tonic::transport::Channel;
 
-use crate::config::{Config, ConfigError, DATABASE_URL_VARIABLE, Tls};
+use crate::config::{Config, ConfigError, DATABASE_URL_VARIABLE};
+use crate::listener::{self, Listener};
 use crate::monitoring::{self, Health};
 use crate::service::Service;
 use crate::start::{self, StartError};
-use crate::{auth, rpc, upkeep};
-
-/// Wide enough that uploads which wait for the store do not hold up the calls beside them.
-const CONNECTION_WINDOW_BYTES: u32 = 1 << 30;
-const STREAMS_PER_CONNECTION: u32 = 10_000;
-const PING_INTERVAL: Duration = Duration::from_secs(20);
-const PING_TIMEOUT: Duration = Duration::from_secs(40);
-const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
-
-struct Listener {
-    socket: TcpListener,
-    address: SocketAddr,
-}
+use crate::{rpc, upkeep};
 
 /// A coordinator that is ready to serve. Callers that connect before [`Self::serve`] wait for it.
 pub struct Coordinator {
     service: Arc<Service>,
     health: Health,
+    /// The public gRPC services.
+    api: Router,
+    gateway: Gateway,
     /// The public one first.
-    grpc: Vec<(Listener, Server, Routes)>,
+    listeners: Vec<(Listener, Router)>,
     metrics: Option<Listener>,
 }
 
@@ -51,29 +41,31 @@ impl Coordinator {
             std::env::var(DATABASE_URL_VARIABLE).ok().filter(|url| !url.is_empty()).or(config.ledger.url);
         config.validate()?;
 
-        let addresses = resolve(&config.listen).await?;
-        let server = match (&config.tls, addresses.iter().find(|address| !address.ip().is_loopback())) {
-            (Some(tls), _) => grpc_server().tls_config(read_tls(tls)?).map_err(StartError::Tls)?,
-            (None, Some(&exposed)) if !config.allow_plaintext => {
-                return Err(ConfigError::Plaintext(exposed).into());
-            }
-            (None, _) => grpc_server(),
-        };
-        let listener = bind(&config.listen, &addresses).await?;
+        let addresses = listener::resolve(&config.listen).await?;
+        let tls = config.tls.as_ref().map(listener::read_tls).transpose()?;
+        if let Some(&exposed) = addresses.iter().find(|address| !address.ip().is_loopback())
+            && tls.is_none()
+            && !config.allow_plaintext
+        {
+            return Err(ConfigError::Plaintext(exposed).into());
+        }
+        let public = Listener::bind(&config.listen, &addresses, tls).await?;
         let metrics = match &config.metrics_listen {
-            Some(address) => Some(bind(address, &resolve(address).await?).await?),
+            Some(address) => Some(Listener::bind(address, &listener::resolve(address).await?, None).await?),
             None => None,
         };
 
         let service = Arc::new(start::open(config, admin_token.as_deref()).await?);
         let health = Health::new().await;
-        let routes = rpc::public_routes(&service, &health)?;
-        Ok(Self { service, health, grpc: vec![(listener, server, routes)], metrics })
+        let api = rpc::public_routes(&service, &health)?.into_axum_router();
+        let gateway = gateway(&service, listener::in_process(api.clone()))?;
+        let listeners = vec![(public, api.clone().merge(gateway.router()))];
+        Ok(Self { service, health, listeners, api, gateway, metrics })
     }
 
-    /// The address that the gRPC listener is bound to.
+    /// The address that the public listener is bound to.
     pub fn address(&self) -> SocketAddr {
-        self.grpc[0].0.address
+        self.listeners[0].0.address
     }
 
     /// [`Self::address`] with `http://` or `https://`.
@@ -86,34 +78,50 @@ impl Coordinator {
         self.metrics.as_ref().map(|listener| listener.address)
     }
 
+    /// Each printer of the gateway, and the URL that a slicer is given for it.
+    pub fn gateway_urls(&self) -> impl Iterator<Item = (&str, String)> {
+        self.gateway.paths().map(|(printer, path)| (printer, self.url() + &path))
+    }
+
+    /// Adds HTTP routes to the public listener. They must have no fallback.
+    pub fn mount(&mut self, routes: Router) {
+        let (_, public) = &mut self.listeners[0];
+        *public = std::mem::take(public).merge(routes);
+    }
+
+    /// A new connection to the public gRPC services that never leaves this process. Its calls need a token
+    /// like any others. It outlasts the drain, so that mounted routes can finish their requests.
+    pub fn channel(&self) -> Channel {
+        listener::in_process(self.api.clone())
+    }
+
     /// How a worker in this process connects: a loopback listener that needs no certificate, and a token
     /// that lives only in memory. Stop that worker before the coordinator, so that it can deliver its tasks.
     pub async fn admit_local_worker(&mut self) -> Result<ConnectOptions, StartError> {
-        let listener = bind("loopback", &[([127, 0, 0, 1], 0).into()]).await?;
-        let options = ConnectOptions::new(format!("http://{}", listener.address), auth::new_secret());
-        self.service
-            .local_worker_hash
-            .set(auth::hash(&options.token))
-            .expect("a process has one local worker");
-        self.grpc.push((listener, grpc_server(), rpc::worker_routes(&self.service)));
+        let listener = Listener::bind("loopback", &[([127, 0, 0, 1], 0).into()], None).await?;
+        let token = self.service.admit_local("local worker", &[Role::Worker]);
+        let options = ConnectOptions::new(format!("http://{}", listener.address), token);
+        self.listeners.push((listener, rpc::worker_routes(&self.service).into_axum_router()));
         Ok(options)
     }
 
     /// Serves until `shutdown` is cancelled, then lets the calls in progress end.
     pub async fn serve(self, shutdown: CancellationToken) -> Result<(), StartError> {
         tracing::info!(url = self.url(), store = %self.service.store, "coordinator started");
-        let Self { service, health, grpc, metrics } = self;
+        let Self { service, health, listeners, gateway, metrics, .. } = self;
         let mut background = upkeep::spawn(&service);
         background.spawn(health.clone().follow(service.clone()));
         if let Some(listener) = metrics {
             background.spawn(monitoring::serve_http(listener.socket, service.clone(), health.clone()));
         }
 
-        let servers = try_join_all(grpc.into_iter().map(|(listener, mut server, routes)| {
-            let incoming = TcpIncoming::from(listener.socket).with_nodelay(Some(true));
-            let draining = service.draining.clone().cancelled_owned();
-            server.add_routes(routes).serve_with_incoming_shutdown(incoming, draining).boxed()
-        }));
+        let servers = try_join_all(
+            listeners
+                .into_iter()
+                .map(|(listener, routes)| listener.serve(routes, service.draining.clone()).boxed()),
+        );
+        let deliveries = gateway.deliver_queued(service.draining.clone()).map(Ok);
+        let servers = try_join(servers, deliveries);
         let drain_timed_out = async {
             shutdown.cancelled().await;
             tracing::info!("draining");
@@ -135,31 +143,16 @@ impl Coordinator {
     }
 }
 
-fn grpc_server() -> Server {
-    Server::builder()
-        .initial_stream_window_size(STREAM_WINDOW_BYTES)
-        .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
-        .max_frame_size(CHUNK_BYTES as u32)
-        .max_concurrent_streams(STREAMS_PER_CONNECTION)
-        .http2_keepalive_interval(Some(PING_INTERVAL))
-        .http2_keepalive_timeout(Some(PING_TIMEOUT))
-}
-
-fn read_tls(tls: &Tls) -> Result<ServerTlsConfig, StartError> {
-    let read = |path: &Path| std::fs::read(path).map_err(StartError::at(path));
-    let identity = Identity::from_pem(read(&tls.certificate)?, read(&tls.key)?);
-    Ok(ServerTlsConfig::new().identity(identity).timeout(HANDSHAKE_TIMEOUT))
-}
-
-fn cannot_listen(address: &str) -> impl Fn(std::io::Error) -> StartError {
-    move |cause| StartError::Listen { address: address.to_owned(), cause }
-}
-
-async fn resolve(address: &str) -> Result<Vec<SocketAddr>, StartError> {
-    Ok(tokio::net::lookup_host(address).await.map_err(cannot_listen(address))?.collect())
-}
-
-async fn bind(name: &str, addresses: &[SocketAddr]) -> Result<Listener, StartError> {
-    let socket = TcpListener::bind(addresses).await.map_err(cannot_listen(name))?;
-    Ok(Listener { address: socket.local_addr().map_err(cannot_listen(name))?, socket })
+fn gateway(service: &Service, channel: Channel) -> Result<Gateway, ConfigError> {
+    let Config { data, limits, gateway, .. } = &*service.config;
+    let token = service.admit_local("gateway", &[Role::Gateway]);
+    let backend = Backend {
+        own: Connection::over(channel.clone(), &token).expect("a new token fits in a header"),
+        channel,
+        spool_folder: data.clone().unwrap_or_else(std::env::temp_dir),
+        upload_bytes: limits.upload_bytes,
+        upload_stall: limits.upload_stall,
+        concurrent_uploads: limits.concurrent_uploads,
+    };
+    Ok(Gateway::new(gateway.clone(), backend)?)
 }
