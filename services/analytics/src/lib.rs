@@ -12,6 +12,7 @@ mod pool;
 mod runner;
 mod statement;
 mod status;
+mod text;
 
 use std::sync::Arc;
 
@@ -23,6 +24,7 @@ use tonic::metadata::MetadataMap;
 pub use crate::client::{RemoteRows, query};
 pub use crate::config::{ConfigError, SqlConfig};
 pub use crate::flight::FlightSql;
+pub use crate::text::{csv, map_text};
 
 /// What the service asks of its host, afresh for every call.
 #[async_trait::async_trait]

@@ -8,6 +8,7 @@ mod clearance;
 mod client;
 mod content;
 mod daemon;
+mod destination;
 mod diff;
 mod explain;
 mod features;
@@ -17,6 +18,8 @@ mod job;
 mod listing;
 mod printers;
 mod remote;
+mod report;
+mod review;
 mod scan;
 mod serve;
 mod sql;
@@ -49,6 +52,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Scan(scan::Args),
+    Report(report::Args),
     Diff(diff::Args),
     Baseline(baseline::Args),
     Explain(explain::Args),
@@ -60,14 +64,19 @@ enum Command {
     Submit(submit::Args),
     Clearance(clearance::Args),
     Job(job::Args),
+    Review(review::Args),
     Admin(admin::Args),
     Ballista(ballista::Args),
     CheckDevice(check_device::Args),
+    /// What `serve` runs to draw a job for its console
+    #[command(name = layerguard_console::VIEW_SUBCOMMAND, hide = true)]
+    DrawView,
 }
 
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Some(Command::Scan(args)) => scan::run(args),
+        Some(Command::Report(args)) => report::run(args),
         Some(Command::Diff(args)) => diff::run(args),
         Some(Command::Baseline(args)) => baseline::run(args),
         Some(Command::Explain(args)) => explain::run(args).map(|()| ExitCode::SUCCESS),
@@ -79,9 +88,13 @@ fn main() -> ExitCode {
         Some(Command::Submit(args)) => block_on(submit::run(args)),
         Some(Command::Clearance(args)) => block_on(clearance::run(args)),
         Some(Command::Job(args)) => block_on(job::run(args)),
+        Some(Command::Review(args)) => block_on(review::run(args)).map(|()| ExitCode::SUCCESS),
         Some(Command::Admin(args)) => block_on(admin::run(args)).map(|()| ExitCode::SUCCESS),
         Some(Command::CheckDevice(args)) => check_device::run(args),
         Some(Command::Ballista(args)) => block_on(ballista::run(args)).map(|()| ExitCode::SUCCESS),
+        Some(Command::DrawView) => {
+            layerguard_console::draw_view().map(|()| ExitCode::SUCCESS).map_err(Into::into)
+        }
         None => print_version().map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {

@@ -83,7 +83,7 @@ async fn print_rows(
                 concat_batches(&batches.first().map_or(schema.clone(), |batch| batch.schema()), &batches)?;
             io::stdout().write_all(&match format {
                 Format::Table => render::table(&page)?,
-                Format::Csv => render::csv(&page, first_page)?,
+                Format::Csv => layerguard_analytics::csv(&page, first_page)?,
                 Format::Jsonl => render::jsonl(&page)?,
             })?;
         }
