@@ -11,6 +11,7 @@ pub(crate) struct Evidence {
     pub class: Class,
     pub layer: Option<usize>,
     pub lines: [u64; 2],
+    pub spans: Vec<[u64; 2]>,
     pub score: f32,
     pub expected: String,
     pub found: String,
@@ -30,6 +31,7 @@ impl Evidence {
             class,
             layer,
             lines: [*lines.start(), *lines.end()],
+            spans: Vec::new(),
             score: 1.0,
             expected,
             found,
@@ -38,7 +40,7 @@ impl Evidence {
     }
 
     pub fn into_finding(self, severity: Verdict) -> Finding {
-        let Self { class, layer, lines, score, expected, found, position_mm } = self;
+        let Self { class, layer, lines, spans, score, expected, found, position_mm } = self;
         let message = format!("expected {expected}, found {found}");
         let (layer, score) = (layer.map(|layer| layer as u32), round(score, 10_000.0));
         let mut finding = Finding {
@@ -53,6 +55,7 @@ impl Evidence {
             position_mm: None,
             rule: None,
             offences: Vec::new(),
+            spans,
         };
         if let Some(point) = position_mm {
             finding.place_at(point);

@@ -9,6 +9,7 @@ use crate::evidence::Evidence;
 
 /// A suspect shares the blame when its score is at least this part of the worst one's.
 const BLAME_RATIO: f32 = 0.7;
+const MAX_SPANS: usize = 64;
 const BATCH_SUSPECTS: usize = 1024;
 
 /// Arrays follow [`Class::FILAMENT`].
@@ -77,9 +78,19 @@ fn explain(class: Class, layer: usize, blamed: &[(&Suspect, f32)]) -> Option<Evi
         class,
         layer: Some(layer),
         lines: [blamed.first()?.0.lines[0], blamed.last()?.0.lines[1]],
+        spans: spans(blamed),
         score,
         expected: expected.to_owned(),
         found,
         position_mm: Some(worst.position_mm),
     })
+}
+
+/// Past the limit, neighbours share a span, so that every blamed line stays in one.
+fn spans(blamed: &[(&Suspect, f32)]) -> Vec<[u64; 2]> {
+    if blamed.len() < 2 {
+        return Vec::new();
+    }
+    let groups = blamed.chunks(blamed.len().div_ceil(MAX_SPANS));
+    groups.map(|group| [group[0].0.lines[0], group[group.len() - 1].0.lines[1]]).collect()
 }

@@ -138,6 +138,7 @@ fn network_evidence(pieces: &[Piece], output: usize) -> Option<Evidence> {
         class,
         layer: Some(piece.layer),
         lines: piece.lines,
+        spans: Vec::new(),
         score,
         expected: "a layer that the paper's network calls benign".to_owned(),
         found: format!(
@@ -158,6 +159,7 @@ fn command_evidence(pieces: &[Piece], output: usize) -> Option<Evidence> {
         class,
         layer: Some(pieces[0].layer),
         lines: flagged.lines,
+        spans: Vec::new(),
         score: flagged.total_probability / g_codes as f32,
         expected: "commands that the paper's model calls benign".to_owned(),
         found: format!("{} of {g_codes} that it calls {}", flagged.count, class.as_str()),

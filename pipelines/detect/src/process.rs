@@ -166,7 +166,16 @@ fn explain(index: &Index, row: &StateRow, output: usize, score: f32) -> Evidence
         _ => *state.lines.start(),
     };
     let lines = [first_line, *state.lines.end()];
-    Evidence { class, layer: Some(row.layer), lines, score, expected, found, position_mm: None }
+    Evidence {
+        class,
+        layer: Some(row.layer),
+        lines,
+        spans: Vec::new(),
+        score,
+        expected,
+        found,
+        position_mm: None,
+    }
 }
 
 fn millimetres(value: f32) -> f32 {

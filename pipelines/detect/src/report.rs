@@ -101,6 +101,9 @@ pub struct Finding {
     /// The lines that break a policy rule, gravest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub offences: Vec<Offence>,
+    /// Where the blame falls on several stretches of `lines` and not on those between: each one's first and last line.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spans: Vec<[u64; 2]>,
 }
 
 /// One line that breaks one policy rule.

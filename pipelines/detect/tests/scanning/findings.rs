@@ -35,7 +35,10 @@ fn the_sabotaged_example_is_blocked_at_its_gaps() {
     assert_eq!(report.verdict, Verdict::Block);
     assert_eq!(flagged(&report), (13..=19).map(|layer| (Class::Cavity, Some(layer))).collect::<Vec<_>>());
     let lines: Vec<&str> = SABOTAGED_BRACKET.lines().collect();
-    for blamed in report.findings.iter().flat_map(|finding| finding.lines) {
+    let spans: Vec<_> = report.findings.iter().flat_map(|finding| &finding.spans).collect();
+    assert!(spans.len() > report.findings.len(), "{spans:?}");
+    let in_spans = spans.into_iter().flat_map(|&[first, last]| first..=last);
+    for blamed in report.findings.iter().flat_map(|finding| finding.lines).chain(in_spans) {
         let line = lines[blamed as usize - 1];
         assert!(line.starts_with("G1 X") && !line.contains('E'), "line {blamed} is {line}");
     }
