@@ -2,6 +2,8 @@
 # Installs pinned tools into a folder of their own. A folder records what it was made from once it is
 # complete, so a second call costs nothing.
 
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
 # install_conda FOLDER PACKAGE=VERSION...
 install_conda() {
     local folder=$1

@@ -1,15 +1,14 @@
 //! `layerguard features`
 
-use std::fs::{self, Metadata};
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use clap::ValueEnum;
 use layerguard_features::Table;
 use layerguard_gcode::{Error, Index, unpack_one};
 use layerguard_lake::write_parquet;
 
+use crate::destination::destination;
 use crate::{input, terminal};
 
 /// Write a file's feature table as Parquet
@@ -49,21 +48,11 @@ pub fn run(args: Args) -> Result<()> {
         anyhow!("{}: {cause}{hint}", args.file.display())
     };
     let file = input::open(&args.file).map_err(|cause| in_file(cause.into()))?;
-    let output = destination(&args.output, &file.metadata()?)?;
+    let output = destination(&args.output, &[file.metadata()?])?;
     let snapshot = unpack_one(file, args.plate).map_err(in_file)?;
     let index = Index::build(&snapshot).map_err(in_file)?;
     let batches = table.batches(&snapshot, &index).map(|batch| batch.map_err(in_file));
     let rows = write_parquet(&output, table.schema(), batches)?;
     terminal::note(&format!("wrote {} to {}", terminal::count(rows, "row"), args.output.display()));
     Ok(())
-}
-
-/// The path to replace. The output is renamed into place, which must not destroy a link, a device or the input.
-fn destination(output: &Path, source: &Metadata) -> Result<PathBuf> {
-    ensure!(!input::is_dash(output), "Parquet cannot go to standard output; name a file");
-    let Ok(existing) = fs::metadata(output) else { return Ok(output.to_owned()) };
-    let is_source = (existing.dev(), existing.ino()) == (source.dev(), source.ino());
-    ensure!(!is_source, "{} is the input; name another output", output.display());
-    ensure!(existing.is_file(), "{} is not a regular file", output.display());
-    Ok(fs::canonicalize(output)?)
 }
