@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { mkdirSync, readFileSync } from "node:fs";
+import { globSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import http from "node:http";
 import net, { type AddressInfo } from "node:net";
 import { join } from "node:path";
@@ -165,7 +165,8 @@ test("dropped and chosen files get their verdicts, with their printer and order"
 });
 
 test("a job's page shows the viewer, and none of the file's secrets", async (t) => {
-  const id = await service.submit("sabotaged.gcode", `${SABOTAGED}; printhost_apikey = hunter2\n`);
+  const content = SABOTAGED.replaceAll("\n", "\n; printhost_apikey = hunter2\n");
+  const id = await service.submit("sabotaged.gcode", content);
   const page = await visit(t, `/jobs/${id}`, await service.token("reader", "read"));
   await page.getByText("Not cleared to print.").waitFor();
   await page.locator(".viewer canvas").first().waitFor();
@@ -174,9 +175,12 @@ test("a job's page shows the viewer, and none of the file's secrets", async (t) 
   assert.equal(await button(page, "Reject").count(), 0);
   await check(page, "job");
 
-  await page.route(/api\/view/, (route) => route.abort());
+  // Other bytes are never drawn under this job's findings.
+  const uploads = globSync(join(service.folder, "data/store/uploads/*"));
+  const stored = uploads.find((path) => readFileSync(path, "utf8") === content) ?? assert.fail("not stored");
+  writeFileSync(stored, content.replace("G1 X", "G0 X"));
   await page.reload();
-  await page.getByRole("alert").getByText("The toolpath cannot be shown").waitFor();
+  await page.getByRole("alert").getByText("not the file that was scanned").waitFor();
   await page
     .getByRole("region", { name: "Findings" })
     .getByText(/layer \d+/)

@@ -34,6 +34,8 @@ pub enum ConfigError {
     LedgerUrl,
     #[error(transparent)]
     Sql(#[from] layerguard_analytics::ConfigError),
+    #[error(transparent)]
+    Gateway(#[from] layerguard_gateway::ConfigError),
 }
 
 /// [`Config::default`] with a `data` folder is a complete system on one machine.
@@ -60,6 +62,7 @@ pub struct Config {
     pub retention: Retention,
     pub lake: LakeConfig,
     pub sql: SqlConfig,
+    pub gateway: layerguard_gateway::Config,
 }
 
 #[derive(Clone, Deserialize)]
@@ -164,6 +167,7 @@ impl Default for Config {
             retention: Retention::default(),
             lake: LakeConfig::default(),
             sql: SqlConfig::default(),
+            gateway: Default::default(),
         }
     }
 }
