@@ -59,7 +59,9 @@ def upload(header: Any, content: bytes) -> Iterator[Any]:
         yield api.SubmitRequest(chunk=content[start : start + CHUNK_BYTES])
 
 
-def may_print(channel: grpc.Channel, token: str, file: Path, printer: str, order_id: str) -> bool:
+def may_print(
+    channel: grpc.Channel, token: str, file: Path, printer: str, order_id: str, *, wait_for_review: bool
+) -> bool:
     service = services.JobServiceStub(channel)
     bearer = [("authorization", f"Bearer {token}")]
     content = file.read_bytes()
@@ -73,14 +75,16 @@ def may_print(channel: grpc.Channel, token: str, file: Path, printer: str, order
     )
     job = retry(lambda: service.Submit(upload(header, content), metadata=bearer)).job
 
-    # The watch of one job ends with the job, so its last message holds the verdict.
-    watch = api.WatchJobsRequest(job_id=job.id)
+    # The watch of one job ends with the job or its review, so its last message holds the verdict.
+    watch = api.WatchJobsRequest(job_id=job.id, until_decided=wait_for_review)
     job = retry(lambda: list(service.WatchJobs(watch, metadata=bearer)))[-1].job
     print(f"{jobs.Verdict.Name(job.verdict)} {job.error}".rstrip())
     for plate in job.plates:
         for finding in plate.findings:
             kind = getattr(finding, "class")
             print(f"  {kind} in lines {finding.first_line}-{finding.last_line}: {finding.message}")
+    if job.HasField("decision"):
+        print(f"{jobs.DecisionKind.Name(job.decision.kind)} {job.decision.reason!r}")
 
     question = api.CheckClearanceRequest(sha256=header.sha256, printer=printer)
     return bool(retry(lambda: service.CheckClearance(question, metadata=bearer)).cleared)
@@ -93,11 +97,14 @@ def main() -> int:
     parser.add_argument("--ca-file", type=Path, help="PEM certificates to trust")
     parser.add_argument("--printer", default="")
     parser.add_argument("--order-id", default="")
+    parser.add_argument("--wait-for-review", action="store_true", help="if the file is flagged")
     args = parser.parse_args()
     token = os.environ.get("LAYERGUARD_TOKEN") or parser.error("set LAYERGUARD_TOKEN")
     try:
         with connect(args.server, args.ca_file) as channel:
-            cleared = may_print(channel, token, args.file, args.printer, args.order_id)
+            cleared = may_print(
+                channel, token, args.file, args.printer, args.order_id, wait_for_review=args.wait_for_review
+            )
     except (grpc.RpcError, OSError, ValueError) as error:
         print(f"error: {error.details() if isinstance(error, grpc.RpcError) else error}", file=sys.stderr)
         return 2

@@ -3,9 +3,12 @@
 use std::path::PathBuf;
 
 const PROTO_ROOT: &str = "../../proto";
-const SERVICES: [&str; 3] = [
+const SERVICES: &[&str] = &[
     "layerguard/v1/admin_service.proto",
+    "layerguard/v1/delivery_service.proto",
+    "layerguard/v1/inspection_service.proto",
     "layerguard/v1/job_service.proto",
+    "layerguard/v1/review_service.proto",
     "layerguard/v1/worker_service.proto",
 ];
 
@@ -16,6 +19,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let out = PathBuf::from(std::env::var("OUT_DIR")?);
     std::fs::write(out.join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
-    tonic_prost_build::configure().bytes(".").btree_map(".").compile_fds(compiler.file_descriptor_set())?;
+    let mut messages = tonic_prost_build::Config::new();
+    messages.enable_type_names();
+    let services = tonic_prost_build::configure().bytes(".").btree_map(".");
+    services.compile_fds_with_config(compiler.file_descriptor_set(), messages)?;
     Ok(())
 }

@@ -77,7 +77,7 @@ def check_metadata(lake: Any) -> None:
     tables = {
         table["table_name"]: table["table_columns"][0]["column_name"] for table in schema["db_schema_tables"]
     }
-    assert tables == {"findings": "job_id", "jobs": "job_id", "layers": "job_id"}
+    assert tables == dict.fromkeys(["decisions", "deliveries", "findings", "jobs", "layers"], "job_id")
 
 
 def count_with_ticket_of(issuer: Any, redeemer: Any) -> Any:

@@ -14,7 +14,7 @@ on_both_backends!(
 );
 
 /// The built-in pack under another version, with thresholds that even a clean file reaches.
-fn write_strict_pack(cluster: &Cluster, folder: &str) {
+pub fn write_strict_pack(cluster: &Cluster, folder: &str) {
     for file in fs::read_dir(repository().join("models/packs/default")).unwrap().map(Result::unwrap) {
         cluster
             .sandbox

@@ -11,7 +11,9 @@ mod clients;
 #[path = "../samples/containers.rs"]
 mod containers;
 mod faults;
+mod gateway;
 mod jobs;
 mod operating;
+mod review;
 mod scheduling;
 mod security;

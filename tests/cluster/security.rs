@@ -45,6 +45,7 @@ fn each_role_allows_only_its_own_calls(backend: Backend) {
     for (role, expected) in [
         ("submit", "submit get cancel watch-one clearance"),
         ("read", "get list watch-one watch-all clearance sql"),
+        ("review", "get list watch-one watch-all clearance"),
         ("worker", "pull"),
         ("admin", "submit get list cancel watch-one watch-all clearance pull admin sql"),
     ] {

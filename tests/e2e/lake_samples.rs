@@ -45,6 +45,7 @@ pub fn sample_job(
         position_mm: None,
         rule: None,
         offences: Vec::new(),
+        spans: Vec::new(),
     };
     let report = match verdict {
         Verdict::Error => Report::failed("not G-code"),
@@ -68,6 +69,7 @@ pub fn sample_job(
         printer: Some("p1".to_owned()),
         order_id: Some(format!("order-{name}")),
         labels: [("line".to_owned(), if name == "clip" { "south" } else { "north" }.to_owned())].into(),
+        submitter: None,
         config_digest: day.to_string(),
         model_version: "1".to_owned(),
         device: "cpu".to_owned(),

@@ -17,8 +17,9 @@ use tempfile::NamedTempFile;
 
 use crate::error::LakeError;
 use crate::job::Job;
+use crate::record::Record;
 use crate::store::{Store, StoreError};
-use crate::tables::Table;
+use crate::tables::{Contents, Table};
 
 /// A row group is held in memory until it is full.
 const ROW_GROUP_ROWS: usize = 128 * 1024;
@@ -53,16 +54,26 @@ impl EncodedFile {
     }
 }
 
-/// The rows of jobs that finished on one day, in the order of [`Table::ALL`]. A file with no rows is valid,
+/// The rows of jobs that finished on one day, in the order of [`Table::OF_SCANS`]. A file with no rows is valid,
 /// but need not be stored.
 pub fn encode(jobs: &[Job]) -> Result<[EncodedFile; 3], LakeError> {
-    let [jobs, layers, findings] = Table::ALL.map(|table| -> Result<_, LakeError> {
-        let rows = table.rows(jobs);
-        let mut writer = ArrowWriter::try_new(Vec::new(), rows.schema(), Some(properties()))?;
-        writer.write(&rows)?;
-        Ok(EncodedFile { table, rows: rows.num_rows() as u64, bytes: writer.into_inner()?.into() })
-    });
+    let [jobs, layers, findings] =
+        Table::OF_SCANS.map(|table| encode_table(table, Contents { jobs, records: &[] }));
     Ok([jobs?, layers?, findings?])
+}
+
+/// As [`encode`], for records of one day.
+pub fn encode_records(records: &[Record]) -> Result<[EncodedFile; 2], LakeError> {
+    let [decisions, deliveries] = [Table::Decisions, Table::Deliveries]
+        .map(|table| encode_table(table, Contents { jobs: &[], records }));
+    Ok([decisions?, deliveries?])
+}
+
+fn encode_table(table: Table, contents: Contents) -> Result<EncodedFile, LakeError> {
+    let rows = table.rows(contents);
+    let mut writer = ArrowWriter::try_new(Vec::new(), rows.schema(), Some(properties()))?;
+    writer.write(&rows)?;
+    Ok(EncodedFile { table, rows: rows.num_rows() as u64, bytes: writer.into_inner()?.into() })
 }
 
 pub(crate) fn properties() -> WriterProperties {

@@ -17,6 +17,8 @@ pub struct Job {
     pub printer: Option<String>,
     pub order_id: Option<String>,
     pub labels: BTreeMap<String, String>,
+    /// The name of the token that brought the file to a service.
+    pub submitter: Option<String>,
     pub config_digest: String,
     pub model_version: String,
     /// Where the models ran, such as `cpu`.

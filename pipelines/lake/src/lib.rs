@@ -1,4 +1,5 @@
-//! Stores scan results as the Parquet tables `jobs`, `layers` and `findings`, and queries them.
+//! Stores scan results as the Parquet tables `jobs`, `layers` and `findings`, and queries them. A service
+//! adds `decisions` and `deliveries`.
 //!
 //! Files lie in a [`Store`], and a file counts only while a list of [`DataFile`]s names it. A service keeps
 //! that list in its ledger and calls [`encode`], [`plan_merges`], [`merge`], [`export_day`] and [`Session`]
@@ -18,6 +19,7 @@ mod error;
 mod files;
 mod job;
 mod merge;
+mod record;
 mod sql;
 mod standalone;
 mod store;
@@ -26,9 +28,10 @@ mod writer;
 
 pub use compaction::plan_merges;
 pub use error::LakeError;
-pub use files::{DataFile, EncodedFile, encode, write_parquet};
+pub use files::{DataFile, EncodedFile, encode, encode_records, write_parquet};
 pub use job::Job;
 pub use merge::{export_day, merge};
+pub use record::{Decision, Delivery, Record};
 pub use sql::{CATALOG, FileTable, Restrictions, Rows, SCHEMA, Session, runtime_env};
 pub use standalone::{FORMAT_VERSION, Lake, claim_for_service};
 pub use store::{ByteStream, Object, ObjectWriter, Store, StoreConfig, StoreError};

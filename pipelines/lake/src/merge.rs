@@ -33,7 +33,10 @@ pub async fn merge(
 /// again if the day gains a late job. Layerguard itself never reads the copies.
 pub async fn export_day(store: &Store, day: NaiveDate, files: &[DataFile]) -> Result<(), LakeError> {
     // Jobs go last, so that a reader who sees a job also sees its layers and findings.
-    for table in Table::ALL.into_iter().rev() {
+    let is_used = |table: &Table| {
+        Table::OF_SCANS.contains(table) || files.iter().any(|file| file.table == *table && file.day == day)
+    };
+    for table in Table::ALL.into_iter().rev().filter(is_used) {
         let key = format!("closed/{}/day={day}/data.parquet", table.name());
         // Readers take `day` from the folder's name, and pyarrow refuses to find it in the file as well.
         rewrite(store, table, day, files, &["day"], &key).await?;

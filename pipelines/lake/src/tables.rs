@@ -2,19 +2,22 @@
 //!
 //! Integers are signed, so that subtraction in SQL does not wrap.
 
+use std::borrow::Cow;
+use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayRef, Date32Array, Float64Array, Int64Array, MapBuilder, StringArray, StringBuilder,
+    ArrayRef, BooleanArray, Date32Array, Float64Array, Int64Array, MapBuilder, StringArray, StringBuilder,
     TimestampMicrosecondArray,
 };
 use arrow::datatypes::{Date32Type, SchemaRef};
 use arrow::record_batch::RecordBatch;
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveDate, Utc};
 use layerguard_detect::{Class, Finding, LayerReport, Report};
 use serde::{Deserialize, Serialize};
 
 use crate::job::Job;
+use crate::record::Record;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -22,16 +25,29 @@ pub enum Table {
     Jobs,
     Layers,
     Findings,
+    Decisions,
+    Deliveries,
+}
+
+/// What the tables' rows are made from.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Contents<'a> {
+    pub jobs: &'a [Job],
+    pub records: &'a [Record],
 }
 
 impl Table {
-    pub const ALL: [Self; 3] = [Self::Jobs, Self::Layers, Self::Findings];
+    pub const ALL: [Self; 5] = [Self::Jobs, Self::Layers, Self::Findings, Self::Decisions, Self::Deliveries];
+    /// The tables that a scan fills.
+    pub const OF_SCANS: [Self; 3] = [Self::Jobs, Self::Layers, Self::Findings];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Jobs => "jobs",
             Self::Layers => "layers",
             Self::Findings => "findings",
+            Self::Decisions => "decisions",
+            Self::Deliveries => "deliveries",
         }
     }
 
@@ -40,26 +56,28 @@ impl Table {
     }
 
     pub fn schema(self) -> SchemaRef {
-        self.rows(&[]).schema()
+        self.rows(Contents::default()).schema()
     }
 
-    pub(crate) fn rows(self, jobs: &[Job]) -> RecordBatch {
+    pub(crate) fn rows(self, Contents { jobs, records }: Contents) -> RecordBatch {
         match self {
             Self::Jobs => job_rows(jobs),
             Self::Layers => layer_rows(jobs),
             Self::Findings => finding_rows(jobs),
+            Self::Decisions => decision_rows(records),
+            Self::Deliveries => delivery_rows(records),
         }
     }
 }
 
 fn job_rows(jobs: &[Job]) -> RecordBatch {
-    Columns::of(jobs.iter().map(|job| (job, job)))
+    Columns::of(jobs.iter().map(|job| (&*job.id, job.day(), job)))
         .time("submitted_at", |job| job.submitted_at)
         .time("started_at", |job| job.started_at)
         .time("finished_at", |job| job.finished_at)
         .real("scan_duration_s", |job| Some((job.finished_at - job.started_at).as_seconds_f64()))
         .text("path", |job| Some(job.path.to_string_lossy()))
-        .text("file_name", |job| Some(job.path.file_name().unwrap_or(job.path.as_os_str()).to_string_lossy()))
+        .text("file_name", |job| Some(last_part(&job.path)))
         .integer("size_bytes", |job| job.reports.worst().size_bytes)
         .text("sha256", |job| job.reports.worst().sha256.as_ref())
         .text("verdict", |job| Some(job.reports.worst().verdict.as_str()))
@@ -75,6 +93,7 @@ fn job_rows(jobs: &[Job]) -> RecordBatch {
         .text("config_digest", |job| Some(&job.config_digest))
         .text("model_version", |job| Some(&job.model_version))
         .text("device", |job| Some(&job.device))
+        .text("submitter", |job| job.submitter.as_ref())
         .finish()
 }
 
@@ -112,6 +131,58 @@ fn finding_rows(jobs: &[Job]) -> RecordBatch {
     columns.finish()
 }
 
+fn decision_rows(records: &[Record]) -> RecordBatch {
+    let decisions = records.iter().filter_map(|record| match record {
+        Record::Decision(decision) => Some((&*decision.job_id, record.day(), decision)),
+        Record::Delivery(_) => None,
+    });
+    Columns::of(decisions)
+        .text("decision_id", |decision| Some(&decision.id))
+        .integer("decision_number", |decision| Some(decision.number))
+        .time("decided_at", |decision| decision.decided_at)
+        .text("decision", |decision| Some(&decision.kind))
+        .text("reviewer", |decision| decision.reviewer.as_ref())
+        .text("reason", |decision| Some(&decision.reason))
+        .flag("true_alarm", |decision| decision.true_alarm)
+        .text("ended_decision_id", |decision| decision.ended_decision_id.as_ref())
+        .text("printer", |decision| if_given(&decision.printer))
+        .text("file_name", |decision| Some(last_part(Path::new(&decision.file_name))))
+        .text("sha256", |decision| Some(&decision.sha256))
+        .text("verdict", |decision| Some(&decision.verdict))
+        .text("submitter", |decision| if_given(&decision.submitter))
+        .finish()
+}
+
+fn delivery_rows(records: &[Record]) -> RecordBatch {
+    let deliveries = records.iter().filter_map(|record| match record {
+        Record::Delivery(delivery) => Some((&*delivery.job_id, record.day(), delivery)),
+        Record::Decision(_) => None,
+    });
+    Columns::of(deliveries)
+        .text("delivery_id", |delivery| Some(&delivery.id))
+        .time("delivered_at", |delivery| delivery.delivered_at)
+        .text("printer", |delivery| if_given(&delivery.printer))
+        .text("host", |delivery| Some(&delivery.host))
+        .text("file_name", |delivery| Some(&delivery.file_name))
+        .text("sha256", |delivery| Some(&delivery.sha256))
+        .integer("size_bytes", |delivery| Some(delivery.size_bytes))
+        .text("submitter", |delivery| if_given(&delivery.submitter))
+        .text("cleared_by", |delivery| Some(&delivery.cleared_by))
+        .text("decision_id", |delivery| delivery.decision_id.as_ref())
+        .text("outcome", |delivery| Some(&delivery.outcome))
+        .flag("started", |delivery| delivery.started)
+        .text("detail", |delivery| delivery.detail.as_ref())
+        .finish()
+}
+
+fn if_given(text: &str) -> Option<&str> {
+    (!text.is_empty()).then_some(text)
+}
+
+fn last_part(path: &Path) -> Cow<'_, str> {
+    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy()
+}
+
 fn labels(jobs: &[Job]) -> ArrayRef {
     let mut labels = MapBuilder::new(None, StringBuilder::new(), StringBuilder::new());
     for job in jobs {
@@ -130,11 +201,10 @@ struct Columns<'a, Row> {
 
 impl<'a, Row> Columns<'a, Row> {
     /// Starts with the two columns that every table has.
-    fn of(rows: impl Iterator<Item = (&'a Job, &'a Row)>) -> Self {
-        let (owners, rows): (Vec<_>, _) = rows.unzip();
-        let ids: StringArray = owners.iter().map(|job| Some(&job.id)).collect();
-        let days =
-            Date32Array::from_iter_values(owners.iter().map(|job| Date32Type::from_naive_date(job.day())));
+    fn of(rows: impl Iterator<Item = (&'a str, NaiveDate, &'a Row)>) -> Self {
+        let (ids, days, rows): (Vec<_>, Vec<_>, _) = rows.collect();
+        let ids = StringArray::from(ids);
+        let days = Date32Array::from_iter_values(days.into_iter().map(Date32Type::from_naive_date));
         Self { rows, columns: Vec::new() }.add("job_id", Arc::new(ids)).add("day", Arc::new(days))
     }
 
@@ -146,8 +216,11 @@ impl<'a, Row> Columns<'a, Row> {
                 std::iter::repeat_n(i64::from(report.plate.unwrap_or(1)), rows_of(report).len())
             })
             .collect();
-        Self::of(reports().flat_map(|(job, report)| rows_of(report).iter().map(move |row| (job, row))))
-            .add("plate", Arc::new(plates))
+        Self::of(
+            reports()
+                .flat_map(|(job, report)| rows_of(report).iter().map(move |row| (&*job.id, job.day(), row))),
+        )
+        .add("plate", Arc::new(plates))
     }
 
     fn add(mut self, name: &str, values: ArrayRef) -> Self {
@@ -169,6 +242,10 @@ impl<'a, Row> Columns<'a, Row> {
 
     fn integer(self, name: &str, value: impl Fn(&Row) -> Option<u64>) -> Self {
         self.collect::<_, Int64Array>(name, |row| value(row).map(u64::cast_signed))
+    }
+
+    fn flag(self, name: &str, value: impl Fn(&Row) -> Option<bool>) -> Self {
+        self.collect::<_, BooleanArray>(name, value)
     }
 
     fn real(self, name: &str, value: impl Fn(&Row) -> Option<f64>) -> Self {

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use layerguard_protocol::v1::{CheckClearanceRequest, ClearanceReason};
+use layerguard_protocol::v1::{CheckClearanceRequest, ClearanceReason, DecisionKind};
 use serde_json::json;
 
 use crate::client::answer;
 use crate::content::Content;
-use crate::listing::{Listing, cell, enum_name};
+use crate::listing::{Listing, cell, enum_name, object};
 use crate::remote::Remote;
+use crate::review;
 
 /// Ask the service whether a file may print now. Only its hash is sent
 #[derive(clap::Args)]
@@ -35,8 +36,19 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let clearance = answer(jobs.check_clearance(request).await)?;
 
     let verdict = enum_name(clearance.verdict().as_str_name(), "VERDICT_");
+    let decision = clearance.decision.as_ref();
     let why = match clearance.reason() {
-        ClearanceReason::Passed | ClearanceReason::NotPassed => &format!("its verdict is {}", cell(&verdict)),
+        ClearanceReason::Passed => "its verdict is pass",
+        ClearanceReason::NotPassed => &match decision {
+            Some(release) if release.kind() == DecisionKind::Release => {
+                format!("its verdict is {}, which its release does not cover", cell(&verdict))
+            }
+            Some(decision) => format!("its verdict is {}; {}", cell(&verdict), review::summary(decision)),
+            None => format!("its verdict is {}", cell(&verdict)),
+        },
+        ClearanceReason::Released | ClearanceReason::Rejected => {
+            &decision.map(review::summary).unwrap_or_default()
+        }
         ClearanceReason::Pending => "it is being scanned",
         ClearanceReason::Stale => "it was scanned only under another configuration; submit it again",
         ClearanceReason::NeverScanned => "it has never been scanned",
@@ -51,6 +63,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         ("verdict", verdict),
         ("job_id", json!(clearance.job_id)),
         ("config_digest", json!(clearance.config_digest)),
+        ("decision", decision.map(review::decision_record).map(object).into()),
     ];
     args.format.say(&text, record)?;
     Ok(if clearance.cleared { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -52,7 +52,7 @@ impl Client {
     /// Waits until the job has a verdict or is cancelled.
     pub async fn ended(&self, mut job: v1::Job) -> Result<v1::Job> {
         while !job.has_ended() {
-            let request = v1::WatchJobsRequest { job_id: job.id.clone(), cursor: String::new() };
+            let request = v1::WatchJobsRequest { job_id: job.id.clone(), ..Default::default() };
             self.watch(request, |change| {
                 job = change.job.unwrap_or_default();
                 Ok(())

@@ -11,6 +11,15 @@ pub struct Filter {
     state: Option<State>,
     #[arg(long, value_enum)]
     verdict: Option<Verdict>,
+    /// Where the job's bytes stand with reviewers
+    #[arg(long, value_enum)]
+    review: Option<Review>,
+    /// The token that submitted the file
+    #[arg(long, value_name = "NAME")]
+    submitter: Option<String>,
+    /// Any part of the file's name
+    #[arg(long, value_name = "TEXT")]
+    name: Option<String>,
     #[arg(long, value_name = "NAME")]
     printer: Option<String>,
     #[arg(long, value_name = "ID")]
@@ -47,6 +56,15 @@ enum Verdict {
     Error = v1::Verdict::Error as isize,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+#[value(rename_all = "snake_case")]
+enum Review {
+    Waiting = v1::ReviewState::Waiting as isize,
+    Released = v1::ReviewState::Released as isize,
+    Rejected = v1::ReviewState::Rejected as isize,
+    PassedLater = v1::ReviewState::PassedLater as isize,
+}
+
 impl From<Filter> for v1::JobFilter {
     fn from(filter: Filter) -> Self {
         Self {
@@ -59,6 +77,9 @@ impl From<Filter> for v1::JobFilter {
             submitted_after: filter.since.map(to_timestamp),
             submitted_before: filter.until.map(to_timestamp),
             dead: filter.dead,
+            review: filter.review.map_or(0, |review| review as i32),
+            submitter: filter.submitter.unwrap_or_default(),
+            file_name_contains: filter.name.unwrap_or_default(),
         }
     }
 }

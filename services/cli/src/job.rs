@@ -9,15 +9,16 @@ use serde_json::json;
 
 use crate::client::{Client, Patience, answer, pages};
 use crate::filter::Filter;
-use crate::listing::{Listing, Record, cell, enum_name, time};
+use crate::listing::{Listing, Record, cell, enum_name, object, time};
 use crate::remote::Remote;
+use crate::review;
 use crate::scan::output::Format;
 use crate::scan::tally::Tally;
 use crate::submit::print;
 
 /// The columns that fit on a terminal. JSON has them all.
-const TABLE_COLUMNS: [&str; 7] =
-    ["job_id", "submitted_at", "state", "verdict", "printer", "order_id", "file_name"];
+const TABLE_COLUMNS: [&str; 8] =
+    ["job_id", "submitted_at", "state", "verdict", "review", "printer", "order_id", "file_name"];
 
 /// List, follow and cancel the service's jobs
 #[derive(clap::Args)]
@@ -50,12 +51,15 @@ enum Command {
     },
     /// End a job that has no verdict yet
     Cancel { id: String },
-    /// Print a line for each change of state, of one job or of all
+    /// Print a line for each change of state and each decision, of one job or of all
     Watch {
         id: Option<String>,
         /// Start after the line that had this cursor; 0 is the beginning of history
         #[arg(long)]
         cursor: Option<String>,
+        /// Go on after the job's verdict, while it waits for a reviewer
+        #[arg(long, requires = "id")]
+        until_decided: bool,
         #[command(flatten)]
         patience: Patience,
     },
@@ -81,13 +85,20 @@ pub async fn run(Args { command, format, remote }: Args) -> Result<ExitCode> {
             .await?;
             show(format, found)?;
         }
-        Command::Watch { id, cursor, patience } => {
-            let request =
-                v1::WatchJobsRequest { job_id: id.unwrap_or_default(), cursor: cursor.unwrap_or_default() };
+        Command::Watch { id, cursor, until_decided, patience } => {
+            let request = v1::WatchJobsRequest {
+                job_id: id.unwrap_or_default(),
+                cursor: cursor.unwrap_or_default(),
+                until_decided,
+            };
             let print_change = |change: v1::WatchJobsResponse| {
                 let mut record = record(change.job.unwrap_or_default(), format);
                 record.insert(0, ("cursor", json!(change.cursor)));
-                let cells: Vec<_> = record.iter().map(|(_, value)| cell(value)).collect();
+                let mut cells: Vec<_> = record.iter().map(|(_, value)| cell(value)).collect();
+                if let Some(decision) = &change.decision {
+                    cells.push(format!("({})", review::summary(decision)));
+                    record.push(("decision", object(review::decision_record(decision))));
+                }
                 Ok(format.say(&cells.join("  "), record)?)
             };
             Client::new(connection, &patience).watch(request, print_change).await?;
@@ -116,8 +127,10 @@ fn record(job: v1::Job, format: Listing) -> Record {
         ("finished_at", time(from_timestamp(job.finished_at))),
         ("state", enum_name(job.state().as_str_name(), "JOB_STATE_")),
         ("verdict", enum_name(job.verdict().as_str_name(), "VERDICT_")),
+        ("review", enum_name(job.review().as_str_name(), "REVIEW_STATE_")),
         ("error", json!(job.error)),
         ("printer", json!(job.printer)),
+        ("submitter", json!(job.submitter)),
         ("order_id", json!(job.order_id)),
         ("labels", json!(job.labels)),
         ("priority", enum_name(job.priority().as_str_name(), "PRIORITY_")),

@@ -1,7 +1,9 @@
 //! Who is calling, and what they may do.
 
-use layerguard_protocol::Cause;
+use std::sync::PoisonError;
+
 use layerguard_protocol::v1::{Role, Token};
+use layerguard_protocol::{Cause, short_name};
 use sha2::{Digest, Sha256};
 use tonic::Request;
 
@@ -20,7 +22,7 @@ pub(crate) fn hash(secret: &str) -> String {
 }
 
 pub(crate) fn role_name(role: Role) -> String {
-    role.as_str_name().trim_start_matches("ROLE_").to_lowercase()
+    short_name(role.as_str_name(), "ROLE_")
 }
 
 #[derive(Clone)]
@@ -33,6 +35,10 @@ impl Caller {
     /// The caller that the guard found for this request.
     pub(crate) fn of<T>(request: &Request<T>) -> Result<Self> {
         request.extensions().get().cloned().ok_or_else(no_token)
+    }
+
+    pub(crate) fn token(&self) -> &Token {
+        &self.token
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -71,6 +77,14 @@ fn no_token() -> Error {
 }
 
 impl Service {
+    /// The secret of a token for a part of this process. It lives only in memory.
+    pub(crate) fn admit_local(&self, name: &str, roles: &[Role]) -> String {
+        let roles = roles.iter().map(|&role| role.into()).collect();
+        let (secret, token) = (new_secret(), Token { name: name.to_owned(), roles, ..Token::default() });
+        self.local_tokens.lock().unwrap_or_else(PoisonError::into_inner).insert(hash(&secret), token);
+        secret
+    }
+
     /// Asks the ledger every time, so that a revocation holds at once on every coordinator.
     pub(crate) async fn authenticate(&self, authorization: Option<&[u8]>) -> Result<Caller> {
         let header = authorization.and_then(|header| str::from_utf8(header).ok());
@@ -88,14 +102,10 @@ impl Service {
     }
 
     async fn caller(&self, hash: String) -> Result<Caller> {
-        let token = if self.local_worker_hash.get() == Some(&hash) {
-            Some(Token {
-                name: "local worker".to_owned(),
-                roles: vec![Role::Worker.into()],
-                ..Token::default()
-            })
-        } else {
-            self.ledger.read().await?.token_with_hash(&hash).await?
+        let local = self.local_tokens.lock().unwrap_or_else(PoisonError::into_inner).get(&hash).cloned();
+        let token = match local {
+            Some(token) => Some(token),
+            None => self.ledger.read().await?.token_with_hash(&hash).await?,
         };
         match token {
             Some(token) if token.revoked_at.is_none() => Ok(Caller { token, hash }),

@@ -1,7 +1,7 @@
 //! What can go wrong in a call, and how the caller is told.
 
 use layerguard_lake::{LakeError, StoreError};
-use layerguard_protocol::Cause;
+use layerguard_protocol::{Cause, v1};
 use tonic::Status;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
@@ -41,6 +41,11 @@ impl Error {
 
     pub(crate) fn shutting_down() -> Self {
         Self::refused(Cause::ShuttingDown, "this coordinator is shutting down; call again")
+    }
+
+    pub(crate) fn job_not_finished(job: &v1::Job) -> Self {
+        let why = if job.has_ended() { "was cancelled" } else { "has no verdict yet" };
+        Self::refused(Cause::JobNotFinished, format!("job {} {why}", job.id))
     }
 
     pub(crate) fn cause(&self) -> Cause {

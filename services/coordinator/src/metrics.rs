@@ -1,8 +1,8 @@
 //! Prometheus metrics. Counters are this process's own. The queue's gauges are read from the ledger at each
 //! scrape, so every coordinator shows the same.
 
-use layerguard_protocol::from_duration;
-use layerguard_protocol::v1::{GetQueueStatusResponse, Verdict};
+use layerguard_protocol::v1::{DecisionKind, DeliveryOutcome, GetQueueStatusResponse, Verdict};
+use layerguard_protocol::{from_duration, short_name};
 use prometheus_client::encoding::text::{encode_eof, encode_registry};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -27,6 +27,8 @@ pub(crate) struct Metrics {
     pub objects_deleted: Counter,
     jobs_finished: CounterByLabel,
     job_duration: Histogram,
+    decisions: CounterByLabel,
+    deliveries: CounterByLabel,
     refusals: CounterByLabel,
     upkeep_failures: CounterByLabel,
 }
@@ -58,6 +60,8 @@ impl Metrics {
             merges: add(all, "merges", "Merges of Parquet files"),
             objects_deleted: add(all, "objects_deleted", "Objects deleted from the store"),
             jobs_finished: add(all, "jobs_finished", "Jobs that got a verdict"),
+            decisions: add(all, "decisions", "Decisions that reviewers made"),
+            deliveries: add(all, "deliveries", "Transfers to print hosts that the gateway saw to their end"),
             refusals: add(all, "refusals", "Calls that were refused or failed"),
             upkeep_failures: add(all, "upkeep_failures", "Rounds of background work that failed"),
             job_duration,
@@ -66,9 +70,18 @@ impl Metrics {
     }
 
     pub(crate) fn job_finished(&self, verdict: Verdict, seconds: f64) {
-        let verdict = verdict.as_str_name().trim_start_matches("VERDICT_").to_lowercase();
+        let verdict = short_name(verdict.as_str_name(), "VERDICT_");
         self.jobs_finished.get_or_create(&[("verdict", verdict)]).inc();
         self.job_duration.observe(seconds);
+    }
+
+    pub(crate) fn decided(&self, kind: DecisionKind) {
+        self.decisions.get_or_create(&[("kind", short_name(kind.as_str_name(), "DECISION_KIND_"))]).inc();
+    }
+
+    pub(crate) fn delivered(&self, outcome: DeliveryOutcome) {
+        let outcome = short_name(outcome.as_str_name(), "DELIVERY_OUTCOME_");
+        self.deliveries.get_or_create(&[("outcome", outcome)]).inc();
     }
 
     pub(crate) fn refused(&self, cause: &str) {
@@ -94,6 +107,9 @@ impl Metrics {
             gauge("jobs_running", "Jobs that have started and not ended", queue.running_jobs);
             gauge("jobs_dead", "Dead jobs that have not been retried", queue.dead_jobs);
             gauge("oldest_job_age_seconds", "The age of the oldest job that has not ended", oldest.as_secs());
+            let longest = from_duration(queue.oldest_review_age).unwrap_or_default();
+            gauge("reviews_waiting", "Flagged files that wait for a decision", queue.waiting_reviews);
+            gauge("oldest_review_age_seconds", "The longest that one of them has waited", longest.as_secs());
             gauge("workers", "Workers heard from in the last minute", queue.workers.len() as u64);
             gauge("lake_files", "Parquet files that SQL reads", queue.lake_files);
         }

@@ -7,7 +7,10 @@ use std::time::Duration;
 use axum::Router;
 use axum::http::{StatusCode, header};
 use axum::routing::get;
-use layerguard_protocol::v1::{admin_service_server, job_service_server, worker_service_server};
+use layerguard_protocol::v1::{
+    admin_service_server, inspection_service_server, job_service_server, review_service_server,
+    worker_service_server,
+};
 use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
 use tonic_health::ServingStatus;
@@ -21,11 +24,13 @@ const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 const CHECK_TIMEOUT: Duration = Duration::from_secs(5);
 /// Always serving: a restart cures no outage of the ledger.
 const LIVENESS: &str = "liveness";
-const READINESS: [&str; 4] = [
+const READINESS: &[&str] = &[
     "",
     job_service_server::SERVICE_NAME,
     worker_service_server::SERVICE_NAME,
     admin_service_server::SERVICE_NAME,
+    review_service_server::SERVICE_NAME,
+    inspection_service_server::SERVICE_NAME,
 ];
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 

@@ -1,12 +1,15 @@
-//! Gives jobs their rows.
+//! Gives jobs, decisions and deliveries their rows.
 //!
 //! A worker writes the rows of one job. Every other job that shares the scan, at the time or later, and
 //! every job of a dead scan, is settled here from the report in the ledger.
 
+use std::collections::BTreeMap;
+use std::time::Duration;
+
 use chrono::NaiveDate;
 use futures::future::try_join_all;
 use layerguard_detect::Reports;
-use layerguard_lake::{DataFile, EncodedFile, Table};
+use layerguard_lake::{DataFile, EncodedFile, Record, Table};
 use layerguard_protocol::from_timestamp;
 use layerguard_protocol::v1::{self, Verdict};
 
@@ -16,6 +19,8 @@ use crate::ledger::new_id;
 use crate::service::Service;
 
 pub(crate) const LAKE_PREFIX: &str = "data/";
+/// How long an answer waits for its rows.
+const PUBLISHING_PATIENCE: Duration = Duration::from_secs(3);
 
 /// No two attempts share a key, so a late one can never overwrite what is published.
 pub(crate) fn new_lake_key(table: Table, day: NaiveDate) -> String {
@@ -29,7 +34,10 @@ impl Service {
         tables: Vec<EncodedFile>,
         finished_at: Micros,
     ) -> Result<Vec<DataFile>> {
-        let day = clock::datetime(finished_at).date_naive();
+        self.stage(tables, clock::datetime(finished_at).date_naive()).await
+    }
+
+    async fn stage(&self, tables: Vec<EncodedFile>, day: NaiveDate) -> Result<Vec<DataFile>> {
         let puts = tables.into_iter().filter(|file| file.rows > 0).map(|file| {
             let key = new_lake_key(file.table, day);
             file.put(&self.store, day, key)
@@ -58,6 +66,37 @@ impl Service {
             self.note_finished(&job, verdict);
         }
         Ok(())
+    }
+
+    /// Moves the ledger's records into the lake. Safe when several coordinators try at once.
+    pub(crate) async fn publish_records(&self) -> Result<()> {
+        let _turn = self.records_turn.lock().await;
+        loop {
+            let unpublished = self.ledger.read().await?.unpublished_records().await?;
+            if unpublished.is_empty() {
+                return Ok(());
+            }
+            let (began_at, mut ids, mut files) = (clock::now(), Vec::new(), Vec::new());
+            let mut days = BTreeMap::<_, Vec<Record>>::new();
+            for (id, record) in unpublished {
+                ids.push(id);
+                days.entry(record.day()).or_default().push(record);
+            }
+            for (day, records) in days {
+                files.extend(self.stage(layerguard_lake::encode_records(&records)?.into(), day).await?);
+            }
+            let txn = self.ledger.write().await?;
+            txn.check_not_swept(began_at)?;
+            if !txn.commit_records(&ids, &files).await? {
+                try_join_all(files.iter().map(|file| self.store.delete(&file.key))).await?;
+            }
+        }
+    }
+
+    /// Lets a caller find its own record in SQL. The record is safe already, so a failure only leaves it to
+    /// the background.
+    pub(crate) async fn publish_records_soon(&self) {
+        let _ = tokio::time::timeout(PUBLISHING_PATIENCE, self.publish_records()).await;
     }
 
     pub(crate) fn note_finished(&self, job: &v1::Job, verdict: Verdict) {

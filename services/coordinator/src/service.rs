@@ -1,8 +1,10 @@
 //! What all calls and background work share.
 
-use std::sync::{Arc, OnceLock};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 
 use layerguard_lake::Store;
+use layerguard_protocol::v1::Token;
 use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 
@@ -22,7 +24,10 @@ pub(crate) struct Service {
     pub upload_slots: Semaphore,
     /// Told when a scan ends, since more jobs than one may wait for it.
     pub scan_ended: Notify,
-    pub local_worker_hash: OnceLock<String>,
+    /// By hash.
+    pub local_tokens: Mutex<HashMap<String, Token>>,
+    /// Keeps this process from publishing a record twice over, only to throw one file away.
+    pub records_turn: tokio::sync::Mutex<()>,
     /// Cancelled when shutdown begins.
     pub draining: CancellationToken,
 }
@@ -38,7 +43,8 @@ impl Service {
             metrics: Metrics::new(),
             watchers: Watchers::default(),
             scan_ended: Notify::new(),
-            local_worker_hash: OnceLock::new(),
+            local_tokens: Mutex::default(),
+            records_turn: Default::default(),
             draining: CancellationToken::new(),
         }
     }

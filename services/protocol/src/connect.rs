@@ -12,7 +12,10 @@ use tonic::{Request, Status};
 
 use crate::MAX_MESSAGE_BYTES;
 use crate::v1::admin_service_client::AdminServiceClient;
+use crate::v1::delivery_service_client::DeliveryServiceClient;
+use crate::v1::inspection_service_client::InspectionServiceClient;
 use crate::v1::job_service_client::JobServiceClient;
+use crate::v1::review_service_client::ReviewServiceClient;
 use crate::v1::worker_service_client::WorkerServiceClient;
 
 /// HTTP/2's default window of 64 KiB would stall a transfer many times in every chunk.
@@ -75,8 +78,28 @@ pub type Transport = InterceptedService<Channel, Bearer>;
 pub struct Connection(Transport);
 
 impl Connection {
+    /// Calls with `token` over a channel that others may share.
+    pub fn over(channel: Channel, token: &str) -> Result<Self, ConnectError> {
+        let mut bearer: MetadataValue<Ascii> =
+            format!("Bearer {}", token.trim()).parse().map_err(|_| ConnectError::Token)?;
+        bearer.set_sensitive(true);
+        Ok(Self(InterceptedService::new(channel, Bearer(bearer))))
+    }
+
     pub fn jobs(&self) -> JobServiceClient<Transport> {
         JobServiceClient::new(self.transport()).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
+    pub fn reviews(&self) -> ReviewServiceClient<Transport> {
+        ReviewServiceClient::new(self.transport()).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
+    pub fn deliveries(&self) -> DeliveryServiceClient<Transport> {
+        DeliveryServiceClient::new(self.transport())
+    }
+
+    pub fn inspection(&self) -> InspectionServiceClient<Transport> {
+        InspectionServiceClient::new(self.transport()).max_decoding_message_size(MAX_MESSAGE_BYTES)
     }
 
     pub fn worker(&self) -> WorkerServiceClient<Transport> {
@@ -115,11 +138,7 @@ pub fn connect(options: &ConnectOptions) -> Result<Connection, ConnectError> {
     } else if !is_loopback(&host) && !options.allow_plaintext {
         return Err(ConnectError::Plaintext(url.clone()));
     }
-
-    let mut bearer: MetadataValue<Ascii> =
-        format!("Bearer {}", options.token.trim()).parse().map_err(|_| ConnectError::Token)?;
-    bearer.set_sensitive(true);
-    Ok(Connection(InterceptedService::new(endpoint.connect_lazy(), Bearer(bearer))))
+    Connection::over(endpoint.connect_lazy(), &options.token)
 }
 
 fn parse_url(url: &str) -> Option<Uri> {

@@ -45,6 +45,11 @@ pub fn join_devices(some: &str, others: &str) -> String {
     Vec::from_iter(devices).join("+")
 }
 
+/// `pass` for `VERDICT_PASS` and the prefix `VERDICT_`.
+pub fn short_name(value_name: &str, prefix: &str) -> String {
+    value_name.trim_start_matches(prefix).to_lowercase()
+}
+
 fn if_given(text: String) -> Option<String> {
     (!text.is_empty()).then_some(text)
 }
@@ -89,6 +94,11 @@ impl From<&Finding> for v1::Finding {
             position: finding.position_mm.map(|[x_mm, y_mm, z_mm]| v1::Position { x_mm, y_mm, z_mm }),
             rule: finding.rule.clone().unwrap_or_default(),
             offences: finding.offences.iter().cloned().map(Into::into).collect(),
+            spans: finding
+                .spans
+                .iter()
+                .map(|&[first_line, last_line]| v1::LineSpan { first_line, last_line })
+                .collect(),
         }
     }
 }
@@ -125,6 +135,7 @@ impl TryFrom<v1::Finding> for Finding {
             position_mm: finding.position.map(|place| [place.x_mm, place.y_mm, place.z_mm]),
             rule: if_given(finding.rule),
             offences: finding.offences.into_iter().map(TryInto::try_into).collect::<Result<_, _>>()?,
+            spans: finding.spans.iter().map(|span| [span.first_line, span.last_line]).collect(),
         })
     }
 }
@@ -184,6 +195,7 @@ impl v1::Job {
             printer: if_given(self.printer),
             order_id: if_given(self.order_id),
             labels: self.labels,
+            submitter: if_given(self.submitter),
             config_digest: self.config_digest,
             model_version: self.model_version,
             device: self.device,

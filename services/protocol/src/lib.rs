@@ -18,7 +18,9 @@ mod convert;
 
 pub use cause::{CAUSE_TRAILER, Cause};
 pub use connect::{ConnectError, ConnectOptions, Connection, STREAM_WINDOW_BYTES, Transport, connect};
-pub use convert::{ConvertError, from_duration, from_timestamp, join_devices, to_duration, to_timestamp};
+pub use convert::{
+    ConvertError, from_duration, from_timestamp, join_devices, short_name, to_duration, to_timestamp,
+};
 
 #[allow(clippy::all)]
 pub mod v1 {

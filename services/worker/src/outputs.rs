@@ -41,6 +41,7 @@ impl Outputs {
                 Table::Jobs => Output::JobsTable,
                 Table::Layers => Output::LayersTable,
                 Table::Findings => Output::FindingsTable,
+                Table::Decisions | Table::Deliveries => unreachable!("a scan has no such rows"),
             };
             files.push((output, file.bytes));
         }

@@ -58,7 +58,11 @@ impl Api {
     }
 
     pub fn watch(&self, id: &str, cursor: &str) -> Result<Streaming<WatchJobsResponse>, Status> {
-        call(self.jobs().watch_jobs(WatchJobsRequest { job_id: id.to_owned(), cursor: cursor.to_owned() }))
+        call(self.jobs().watch_jobs(WatchJobsRequest {
+            job_id: id.to_owned(),
+            cursor: cursor.to_owned(),
+            until_decided: false,
+        }))
     }
 
     pub fn clearance(&self, sha256: &str, printer: &str) -> Result<CheckClearanceResponse, Status> {

@@ -41,7 +41,7 @@ const UNBOUNDED_FUNCTIONS: [&str; 7] =
 /// The default restricts nothing but writing.
 #[derive(Clone, Debug, Default)]
 pub struct Restrictions {
-    /// Shows only the jobs of these printers, with their layers and findings.
+    /// Shows only the jobs of these printers, with their rows in the other tables.
     pub printers: Option<Vec<String>>,
     /// A query whose sorts, joins and groups need more than this fails.
     pub memory_bytes: Option<usize>,
@@ -54,7 +54,7 @@ pub struct Rows {
     pub plan: Arc<dyn ExecutionPlan>,
 }
 
-/// The three tables, as made of one list of files. It is cheap, so make one for each query.
+/// The tables, as made of one list of files. It is cheap, so make one for each query.
 #[derive(Clone)]
 pub struct Session {
     context: SessionContext,
@@ -173,12 +173,12 @@ fn confine(
         let source = provider_as_source(Arc::new(FileTable::new(table, files)));
         LogicalPlanBuilder::scan(table.name(), source, None)
     };
-    let jobs =
-        read(Table::Jobs)?.filter(col("printer").in_list(printers.iter().map(lit).collect(), false))?;
+    let of_printers =
+        |table| read(table)?.filter(col("printer").in_list(printers.iter().map(lit).collect(), false));
     let rows = match table {
-        Table::Jobs => jobs,
-        _ => {
-            let visible = jobs.project([col("job_id")])?.build()?;
+        Table::Jobs | Table::Decisions | Table::Deliveries => of_printers(table)?,
+        Table::Layers | Table::Findings => {
+            let visible = of_printers(Table::Jobs)?.project([col("job_id")])?.build()?;
             read(table)?.join(visible, JoinType::LeftSemi, (vec!["job_id"], vec!["job_id"]), None)?
         }
     };

@@ -19,6 +19,7 @@ pub async fn run(mut admin: Admin, format: Listing) -> Result<()> {
         ("waiting_tasks", json!(status.waiting_tasks)),
         ("leased_tasks", json!(status.leased_tasks)),
         ("oldest_job_age_s", json!(from_duration(status.oldest_job_age).map(|age| age.as_secs()))),
+        ("waiting_reviews", json!(status.waiting_reviews)),
         ("lake_files", json!(status.lake_files)),
     ];
     let workers = status.workers.into_iter().map(|worker| {

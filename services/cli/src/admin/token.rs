@@ -34,9 +34,13 @@ pub enum Role {
     Submit = v1::Role::Submit as isize,
     /// Get, list and watch jobs, ask for clearance, and run SQL
     Read = v1::Role::Read as isize,
+    /// Get, list and watch jobs, read their uploads, ask for clearance, and release or reject
+    Review = v1::Role::Review as isize,
+    /// Deliver cleared uploads to print hosts, and so read uploads
+    Gateway = v1::Role::Gateway as isize,
     /// Pull tasks, and so read uploads
     Worker = v1::Role::Worker as isize,
-    /// Everything
+    /// Everything but the release of its own submissions
     Admin = v1::Role::Admin as isize,
 }
 

@@ -22,7 +22,7 @@ use crate::scan::output::Format;
 use crate::scan::progress::Progress;
 use crate::scan::tally::Tally;
 use crate::scan::targets::{self, Target};
-use crate::{filter, input};
+use crate::{filter, input, review, terminal};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -152,6 +152,12 @@ async fn report(
             Submitted::Job(job) => print::verdicts(args.format, &target.path, job, &mut tally),
             Submitted::Refused(cause) => print::failure(args.format, &target.path, cause, &mut tally),
         })?;
+        if let Submitted::Job(job) = &submitted
+            && let Some(decision) = &job.decision
+        {
+            let note = format!("{}: {}", target.path.display(), review::summary(decision));
+            progress.suspend(|| terminal::note(&terminal::escape(&note)));
+        }
         progress.advance(target);
     }
     if args.no_wait {

@@ -44,12 +44,13 @@ impl Reader<'_> {
 }
 
 impl Txn<'_> {
-    pub(super) async fn list_job_files(&mut self, job_id: &str, files: &[DataFile]) -> Result<()> {
+    /// `id` is new each time, so that a day which is being closed meanwhile stays open.
+    pub(super) async fn list_new_rows(&mut self, id: &str, files: &[DataFile]) -> Result<()> {
         for file in files {
             self.list_file(file).await?;
             let sql = "INSERT INTO open_days (day, last_job_id) VALUES ($1, $2)
                        ON CONFLICT (day) DO UPDATE SET last_job_id = $2";
-            self.execute(sql, args![file.day.to_string(), job_id]).await?;
+            self.execute(sql, args![file.day.to_string(), id]).await?;
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use layerguard_protocol::Cause;
+use layerguard_protocol::v1::{JobState, ReviewState, Verdict};
 use sqlx::AssertSqlSafe;
 
 use super::session::args;
@@ -65,16 +66,26 @@ impl Txn<'_> {
         self.execute(sql, args![sha256, key, self.now]).await.map(drop)
     }
 
-    /// Expires some uploads that no open scan needs, and says how many.
+    /// Expires some uploads that no scan, reviewer or delivery needs, and says how many.
     pub(crate) async fn expire_uploads(&mut self) -> Result<usize> {
-        // `|| ''` keeps the planner to the index on sha256.
+        // A job counts until it has ended, for only then is it known whether it waits for a reviewer. A
+        // parcel counts unless it can never be delivered.
         let sql = "DELETE FROM uploads WHERE sha256 IN (
                        SELECT u.sha256 FROM uploads u WHERE u.used_at <= $1
-                       AND NOT EXISTS (SELECT 1 FROM scans s WHERE s.sha256 = u.sha256 AND s.state || '' = 'open')
+                       AND u.sha256 NOT IN (SELECT s.sha256 FROM jobs j JOIN scans s ON s.id = j.scan_id
+                                            WHERE j.ended_at IS NULL)
+                       AND u.sha256 NOT IN (SELECT sha256 FROM reviews WHERE review = $2)
+                       AND u.sha256 NOT IN (SELECT p.sha256 FROM parcels p
+                                            JOIN jobs j ON j.id = p.job_id JOIN scans s ON s.id = j.scan_id
+                                            LEFT JOIN reviews r ON r.sha256 = p.sha256 AND r.printer = p.printer
+                                            WHERE j.state = $3 AND s.verdict <> $4 AND coalesce(r.review, 0) <> $5)
                        LIMIT 200)
                    RETURNING object_key";
         let cutoff = self.now - micros(self.ledger.config.retention.uploads);
-        let keys: Vec<String> = self.values(sql, args![cutoff]).await?;
+        let mut values = args![cutoff, ReviewState::Waiting as i32];
+        values.extend(args![JobState::Finished as i32, Verdict::Error as i32, ReviewState::Rejected as i32]);
+        let keys: Vec<String> = self.values(sql, values).await?;
+        self.forget_expired_parcels().await?;
         for key in &keys {
             self.discard(key, self.now).await?;
         }

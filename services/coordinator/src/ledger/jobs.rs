@@ -1,21 +1,25 @@
 //! Jobs: what callers submit, look up and cancel.
 
 use layerguard_lake::DataFile;
-use layerguard_protocol::v1::{self, JobState};
+use layerguard_protocol::v1::{self, JobState, ReviewState, Verdict};
 use layerguard_protocol::{Cause, from_timestamp};
-use prost::Message;
 use sqlx::any::AnyRow;
 use sqlx::{AssertSqlSafe, FromRow, Row};
 
+use super::decisions::{DecisionRecord, decision_columns};
 use super::session::{Arg, args, from_json, to_json};
 use super::{Reader, Txn};
 use crate::clock::{Micros, timestamp};
 use crate::error::{Error, Result};
 
-pub(super) const JOB_TABLES: &str = "jobs j JOIN scans s ON s.id = j.scan_id";
-pub(super) const JOB_COLUMNS: &str = "j.id, j.seq, j.scan_id, j.state, j.file_name, j.idempotency_key, j.printer,
+/// `|| ''` keeps the planner from going through all of a printer's jobs for each of its reviews.
+pub(super) const JOB_TABLES: &str = "jobs j JOIN scans s ON s.id = j.scan_id
+    LEFT JOIN reviews r ON r.sha256 = s.sha256 AND r.printer = j.printer || ''
+    LEFT JOIN decisions d ON d.seq = r.decision_seq";
+pub(super) const JOB_COLUMNS: &str = concat!("j.id, j.seq, j.scan_id, j.state, j.file_name, j.idempotency_key, j.printer,
     j.order_id, j.labels, j.priority, j.reused, j.source_job_id, j.submitted_at, j.started_at, j.ended_at,
-    s.state AS scan_state, s.sha256, s.size_bytes, s.config_digest, s.model_version, s.device, s.verdict, s.error";
+    s.state AS scan_state, s.sha256, s.size_bytes, s.config_digest, s.model_version, s.device, s.verdict, s.error,
+    j.submitter, r.review, ", decision_columns!());
 
 pub(crate) struct JobRecord {
     pub seq: i64,
@@ -50,6 +54,9 @@ impl FromRow<'_, AnyRow> for JobRecord {
             submitted_at: time("submitted_at")?,
             started_at: time("started_at")?,
             finished_at: time("ended_at")?,
+            submitter: row.try_get("submitter")?,
+            review: row.try_get::<Option<i32>, _>("review")?.unwrap_or_default(),
+            decision: DecisionRecord::from_row(row)?.0.map(|(_, decision)| decision),
         };
         let state = job.state;
         Ok(Self { seq: row.try_get("seq")?, scan_id: row.try_get("scan_id")?, job }.rewind_to(state))
@@ -66,6 +73,14 @@ impl JobRecord {
             (job.verdict, job.error, job.dead, job.device) = Default::default();
         }
         job.reused &= !job.dead;
+        let is_reviewed = match job.verdict() {
+            Verdict::Review | Verdict::Block => true,
+            Verdict::Pass => job.review() == ReviewState::Rejected,
+            Verdict::Error | Verdict::Unspecified => false,
+        };
+        if !is_reviewed {
+            (job.review, job.decision) = Default::default();
+        }
         if !job.has_ended() {
             job.finished_at = None;
         }
@@ -84,10 +99,14 @@ pub(super) struct Conditions {
 
 impl Conditions {
     pub(super) fn on_printers(printers: Option<&[String]>) -> Self {
+        Self::on_printers_in("j.printer", printers)
+    }
+
+    pub(super) fn on_printers_in(column: &'static str, printers: Option<&[String]>) -> Self {
         let Some(printers) = printers else { return Self { sql: "1 = 1".to_owned(), args: Vec::new() } };
         let parameters: Vec<_> = (1..=printers.len()).map(|number| format!("${number}")).collect();
         Self {
-            sql: format!("j.printer IN ({})", parameters.join(", ")),
+            sql: format!("{column} IN ({})", parameters.join(", ")),
             args: printers.iter().map(Arg::from).collect(),
         }
     }
@@ -108,6 +127,9 @@ impl Conditions {
             ("j.printer = ?", &filter.printer),
             ("j.order_id = ?", &filter.order_id),
             ("s.sha256 = ?", &sha256),
+            ("j.submitter = ?", &filter.submitter),
+            // Unlike LIKE, this gives no character a meaning.
+            ("replace(lower(j.file_name), lower(?), '') <> lower(j.file_name)", &filter.file_name_contains),
         ];
         for (condition, text) in texts.into_iter().filter(|(_, text)| !text.is_empty()) {
             self.add(condition, args![text]);
@@ -129,6 +151,13 @@ impl Conditions {
         }
         if filter.verdict != 0 {
             self.add("j.state = ? AND s.verdict = ?", args![JobState::Finished as i32, filter.verdict]);
+        }
+        if filter.review != 0 {
+            let best = if filter.review() == ReviewState::Rejected { Verdict::Pass } else { Verdict::Review };
+            self.add(
+                "j.state = ? AND r.review = ? AND s.verdict BETWEEN ? AND ?",
+                args![JobState::Finished as i32, filter.review, best as i32, Verdict::Block as i32],
+            );
         }
         if filter.dead {
             self.add("j.state = ? AND s.state = 'dead' AND j.retried = 0", args![JobState::Finished as i32]);
@@ -172,14 +201,20 @@ impl Reader<'_> {
         self.with_plates(record).await
     }
 
+    pub(crate) async fn job_without_plates(
+        &mut self,
+        id: &str,
+        printers: Option<&[String]>,
+    ) -> Result<v1::Job> {
+        Ok(self.job_record(id, printers).await?.job)
+    }
+
     pub(super) async fn with_plates(
         &mut self,
         JobRecord { scan_id, mut job, .. }: JobRecord,
     ) -> Result<v1::Job> {
         if job.state() == JobState::Finished {
-            let plates: Vec<u8> =
-                self.value("SELECT plates FROM results WHERE scan_id = $1", args![scan_id]).await?;
-            job.set_plates(v1::Job::decode(plates.as_slice()).map_err(Error::record)?.plates);
+            job.set_plates(self.plates(&scan_id).await?);
         }
         Ok(job)
     }
@@ -247,6 +282,7 @@ impl Txn<'_> {
         &mut self,
         job_id: &str,
         header: &v1::SubmitHeader,
+        submitter: &str,
         upload_key: Option<&str>,
     ) -> Result<v1::SubmitResponse> {
         if let Some(job) = self.preview(header).await?.replay {
@@ -256,7 +292,7 @@ impl Txn<'_> {
             return Ok(v1::SubmitResponse { job: Some(job), replayed: true });
         }
         self.keep_upload(&header.sha256, upload_key).await?;
-        self.create_job(job_id, header, "").await?;
+        self.create_job(job_id, header, submitter, "").await?;
         Ok(v1::SubmitResponse { job: Some(self.job(job_id, None).await?), replayed: false })
     }
 
@@ -264,6 +300,7 @@ impl Txn<'_> {
         &mut self,
         id: &str,
         header: &v1::SubmitHeader,
+        submitter: &str,
         source_job_id: &str,
     ) -> Result<()> {
         let pin = self.pin(&header.printer).await?;
@@ -271,8 +308,8 @@ impl Txn<'_> {
             self.find_or_open_scan(&header.sha256, header.size_bytes, &pin, header.priority).await?;
         let seq = self.record_event(id, JobState::Queued).await?;
         let sql = "INSERT INTO jobs (id, seq, scan_id, state, file_name, idempotency_key, printer, order_id, labels,
-                                     priority, reused, source_job_id, submitted_at)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)";
+                                     priority, reused, source_job_id, submitted_at, submitter)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)";
         let values = args![
             id,
             seq,
@@ -287,6 +324,7 @@ impl Txn<'_> {
             reused,
             source_job_id,
             self.now,
+            submitter,
         ];
         self.execute(sql, values).await?;
         for (name, value) in &header.labels {
@@ -333,7 +371,7 @@ impl Txn<'_> {
             args![id],
         )
         .await?;
-        self.list_job_files(id, files).await?;
+        self.list_new_rows(id, files).await?;
         Ok(true)
     }
 
@@ -351,7 +389,8 @@ impl Txn<'_> {
         let sql = "UPDATE jobs SET state = $2, ended_at = $3 WHERE id = $1 AND ended_at IS NULL";
         let was_open = self.execute(sql, args![id, state as i32, at]).await? == 1;
         if was_open {
-            self.record_event(id, state).await?;
+            let event = self.record_event(id, state).await?;
+            self.triage(id, event).await?;
         }
         Ok(was_open)
     }

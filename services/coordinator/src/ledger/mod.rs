@@ -6,6 +6,9 @@
 //! for the store or for a caller. Readers take no lock.
 
 mod audit;
+mod clearance;
+mod decisions;
+mod deliveries;
 mod events;
 mod files;
 mod garbage;
@@ -13,11 +16,15 @@ mod jobs;
 mod lanes;
 mod leases;
 mod open;
+mod parcels;
 mod pins;
 mod queue;
+mod records;
 mod resubmit;
+mod reviews;
 mod scans;
 mod session;
+mod starts;
 mod status;
 mod tasks;
 #[cfg(test)]
@@ -33,6 +40,7 @@ pub(crate) use self::events::Event;
 pub(crate) use self::jobs::Selection;
 pub(crate) use self::leases::{Pulled, Worker};
 pub(crate) use self::resubmit::Resubmitted;
+pub(crate) use self::reviews::QueuePage;
 pub(crate) use self::scans::Outcome;
 pub(crate) use self::session::{Reader, Txn};
 pub(crate) use self::tasks::Task;

@@ -20,7 +20,11 @@ use crate::{StartError, auth};
 
 /// Append only. A migration must leave the ledger usable by the release before it, which runs beside the
 /// new one during a rollout.
-const MIGRATIONS: [&str; 1] = [include_str!("../../migrations/0001.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../../migrations/0001.sql"),
+    include_str!("../../migrations/0002.sql"),
+    include_str!("../../migrations/0003.sql"),
+];
 const SCHEMA_VERSION: &str = "schema_version";
 /// The hash of the first migration, which can change until it is released.
 const FIRST_SCHEMA: &str = "first_schema";
@@ -168,7 +172,7 @@ impl Txn<'_> {
         if version > 0 && self.setting(FIRST_SCHEMA).await?.as_ref() != Some(&first_schema) {
             return Err(StartError::UnreleasedLedger);
         }
-        for (done, script) in MIGRATIONS.into_iter().enumerate().skip(version) {
+        for (done, &script) in MIGRATIONS.iter().enumerate().skip(version) {
             let script =
                 if self.ledger.is_postgres() { script.replace(" BLOB", " BYTEA") } else { script.into() };
             self.connection().execute(AssertSqlSafe(script)).await.map_err(Error::from)?;

@@ -65,6 +65,12 @@ impl Reader<'_> {
             .collect()
     }
 
+    pub(crate) async fn printer_names(&mut self) -> Result<Vec<String>> {
+        let mut names: Vec<String> = self.values("SELECT name FROM printers", args![]).await?;
+        names.sort_unstable();
+        Ok(names)
+    }
+
     pub(crate) async fn packs(&mut self) -> Result<Vec<v1::Pack>> {
         let active = self.active_pack().await?;
         let rows = self.all("SELECT digest, version, added_at FROM packs ORDER BY added_at", args![]).await?;

@@ -81,7 +81,7 @@ impl Txn<'_> {
             priority,
         };
         let id = new_id();
-        self.create_job(&id, &header, &job.id).await?;
+        self.create_job(&id, &header, &job.submitter, &job.id).await?;
         tally.job_ids.push(id.clone());
         Ok(id)
     }

@@ -6,10 +6,9 @@
 use std::time::Duration;
 
 use layerguard_detect::{ENGINE, Report, Reports};
-use layerguard_protocol::v1::{self, ClearanceReason, JobState, TaskKind, Verdict};
+use layerguard_protocol::v1::{self, JobState, TaskKind, Verdict};
 use prost::Message;
 
-use super::jobs::Conditions;
 use super::pins::Pin;
 use super::session::args;
 use super::{Reader, Txn, new_id};
@@ -21,7 +20,7 @@ const ENGINE_GONE_AFTER: Duration = Duration::from_mins(2);
 
 /// A scan that a new job may share.
 pub(super) struct LiveScan {
-    id: String,
+    pub id: String,
     priority: i32,
     pub is_done: bool,
 }
@@ -73,41 +72,26 @@ impl Reader<'_> {
         Ok(result.map(|(device, report)| (v1::Job { device, ..record.job }, report)))
     }
 
-    pub(crate) async fn clearance(
-        &mut self,
-        sha256: &str,
-        printer: &str,
-        visible_printers: Option<&[String]>,
-    ) -> Result<v1::CheckClearanceResponse> {
-        let Pin { config_digest, .. } = self.pin(printer).await?;
-        let sql = "SELECT id, state, verdict FROM scans
-                   WHERE sha256 = $1 AND config_digest = $2 AND state <> 'abandoned'
-                   ORDER BY state = 'dead', created_at DESC LIMIT 1";
-        let scan: Option<(String, String, i32)> = self.first(sql, args![sha256, &config_digest]).await?;
-        let mut answer = v1::CheckClearanceResponse { config_digest, ..Default::default() };
-        let Some((scan_id, state, verdict)) = scan else {
-            let is_stale = self
-                .exists("SELECT 1 FROM scans WHERE sha256 = $1 AND state = 'done'", args![sha256])
-                .await?;
-            answer.set_reason(if is_stale { ClearanceReason::Stale } else { ClearanceReason::NeverScanned });
-            return Ok(answer);
-        };
-        answer.verdict = verdict;
-        answer.cleared = state == "done" && answer.verdict() == Verdict::Pass;
-        answer.set_reason(match answer.cleared {
-            true => ClearanceReason::Passed,
-            false if state == "open" => ClearanceReason::Pending,
-            false => ClearanceReason::NotPassed,
-        });
+    pub(super) async fn plates(&mut self, scan_id: &str) -> Result<Vec<v1::Plate>> {
+        let plates: Vec<u8> =
+            self.value("SELECT plates FROM results WHERE scan_id = $1", args![scan_id]).await?;
+        Ok(v1::Job::decode(plates.as_slice()).map_err(Error::record)?.plates)
+    }
 
-        let mut conditions = Conditions::on_printers(visible_printers);
-        conditions.add(
-            "j.scan_id = ? AND j.state <> ? ORDER BY j.printer = ? DESC, j.seq DESC LIMIT 1",
-            args![scan_id, JobState::Cancelled as i32, printer],
-        );
-        let job = self.jobs_where(&conditions.sql, conditions.args).await?.pop();
-        answer.job_id = job.map(|record| record.job.id).unwrap_or_default();
-        Ok(answer)
+    pub(crate) async fn report(
+        &mut self,
+        job_id: &str,
+        printers: Option<&[String]>,
+    ) -> Result<v1::GetReportResponse> {
+        let record = self.job_record(job_id, printers).await?;
+        if record.job.state() != JobState::Finished {
+            return Err(Error::job_not_finished(&record.job));
+        }
+        let sql =
+            "SELECT r.report, s.profile FROM results r JOIN scans s ON s.id = r.scan_id WHERE s.id = $1";
+        let row = self.first(sql, args![record.scan_id]).await?;
+        let (report, profile_toml): (Vec<u8>, String) = row.ok_or(sqlx::Error::RowNotFound)?;
+        Ok(v1::GetReportResponse { reports_json: report.into(), profile_toml })
     }
 
     /// Open scans of another engine whose workers have all gone, while workers of this one are here.

@@ -213,9 +213,9 @@ impl DerefMut for Txn<'_> {
     }
 }
 
-/// A list or a map, as the text of a column.
+/// Plain data, as the text of a column.
 pub(super) fn to_json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string(value).expect("lists and maps of text are valid JSON")
+    serde_json::to_string(value).expect("plain data is valid JSON")
 }
 
 pub(super) fn from_json<T: serde::de::DeserializeOwned>(json: &str) -> sqlx::Result<T> {

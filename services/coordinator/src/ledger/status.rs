@@ -27,16 +27,22 @@ impl Reader<'_> {
                           (SELECT min(submitted_at) FROM jobs WHERE ended_at IS NULL)";
         let row: Option<QueueRow> = self.first(sql, args![JobState::Finished as i32]).await?;
         let (queued, running, dead, waiting, leased, files, oldest) = row.unwrap_or_default();
-        let age = oldest.map_or(0, |submitted_at| (self.now - submitted_at).max(0));
+        let (waiting_reviews, oldest_review) = self.review_backlog().await?;
+        let now = self.now;
+        let age = |since: Option<Micros>| {
+            Some(to_duration(Duration::from_micros(since.map_or(0, |at| (now - at).max(0)).cast_unsigned())))
+        };
         Ok(v1::GetQueueStatusResponse {
             queued_jobs: queued.cast_unsigned(),
             running_jobs: running.cast_unsigned(),
             dead_jobs: dead.cast_unsigned(),
             waiting_tasks: waiting.cast_unsigned(),
             leased_tasks: leased.cast_unsigned(),
-            oldest_job_age: Some(to_duration(Duration::from_micros(age.cast_unsigned()))),
+            oldest_job_age: age(oldest),
             workers: self.workers().await?,
             lake_files: files.cast_unsigned(),
+            waiting_reviews: waiting_reviews.cast_unsigned(),
+            oldest_review_age: age(oldest_review),
         })
     }
 

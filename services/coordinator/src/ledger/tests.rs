@@ -47,7 +47,7 @@ impl Bench {
         let (id, key) = (new_id(), format!("uploads/{}", new_id()));
         self.service.store.put(&key, "G1".into()).await.unwrap();
         let mut txn = self.service.ledger.write().await.unwrap();
-        txn.submit(&id, &header, Some(&key)).await.unwrap();
+        txn.submit(&id, &header, "mes", Some(&key)).await.unwrap();
         txn.commit().await.unwrap();
         id
     }

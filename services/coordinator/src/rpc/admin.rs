@@ -202,13 +202,15 @@ fn check_token(token: &v1::Token) -> Result<()> {
     token.printers.iter().try_for_each(|printer| validate::name("a printer's name", printer))?;
     let known_roles = token.roles().filter(|&role| role != Role::Unspecified).count();
     if known_roles == 0 || known_roles < token.roles.len() {
-        return Err(Error::invalid("a token needs one or more of the roles submit, read, worker and admin"));
+        return Err(Error::invalid(
+            "a token needs one or more of the roles submit, read, review, gateway, worker and admin",
+        ));
     }
     if token.printers.len() > PRINTERS_PER_TOKEN {
         return Err(Error::invalid(format!("a token can name at most {PRINTERS_PER_TOKEN} printers")));
     }
     if !token.printers.is_empty() && token.roles().any(|role| matches!(role, Role::Worker | Role::Admin)) {
-        return Err(Error::invalid("only the roles submit and read can be confined to printers"));
+        return Err(Error::invalid("the roles worker and admin cannot be confined to printers"));
     }
     Ok(())
 }

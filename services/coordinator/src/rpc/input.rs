@@ -1,5 +1,7 @@
 //! Streams a task's inputs to the holder of its lease, who can name nothing else.
 
+use std::ops::Range;
+
 use bytes::Bytes;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
@@ -10,10 +12,14 @@ use tonic::Status;
 use super::Api;
 use crate::error::{Error, Result};
 
-type Chunks = BoxStream<'static, Result<ReadInputResponse, Status>>;
+type Chunks<T = Bytes> = BoxStream<'static, Result<T, Status>>;
 
 impl Api {
-    pub(super) async fn open_input(&self, request: &ReadInputRequest) -> Result<Chunks> {
+    pub(super) async fn open_input(&self, request: &ReadInputRequest) -> Result<Chunks<ReadInputResponse>> {
+        Ok(self.input_chunks(request).await?.map_ok(|chunk| ReadInputResponse { chunk }).boxed())
+    }
+
+    async fn input_chunks(&self, request: &ReadInputRequest) -> Result<Chunks> {
         let mut reader = self.ledger.read().await?;
         let task = reader.leased_task(&request.lease_id).await?;
         let (key, range) = match (request.input(), task.kind) {
@@ -31,12 +37,16 @@ impl Api {
         };
         drop(reader);
         let key = key.ok_or_else(|| Error::refused(Cause::DataLost, "the ledger names no such input"))?;
-        let bytes = self.store.read(&key, range).await?;
+        self.read_in_chunks(&key, range).await
+    }
+
+    pub(super) async fn read_in_chunks(&self, key: &str, range: Option<Range<u64>>) -> Result<Chunks> {
+        let bytes = self.store.read(key, range).await?;
         Ok(bytes.map_ok(in_chunks).map_err(|error| Status::from(Error::from(error))).try_flatten().boxed())
     }
 }
 
 fn in_chunks(mut bytes: Bytes) -> Chunks {
     let next = move || (!bytes.is_empty()).then(|| bytes.split_to(bytes.len().min(CHUNK_BYTES)));
-    stream::iter(std::iter::from_fn(next)).map(|chunk| Ok(ReadInputResponse { chunk })).boxed()
+    stream::iter(std::iter::from_fn(next)).map(Ok).boxed()
 }

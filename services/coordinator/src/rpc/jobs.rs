@@ -29,7 +29,7 @@ impl JobService for Api {
 
     async fn list_jobs(&self, request: Request<v1::ListJobsRequest>) -> Reply<v1::ListJobsResponse> {
         let (caller, request) = (Caller::of(&request)?, request.into_inner());
-        caller.require(&[Role::Read])?;
+        caller.require(super::OVERVIEW_ROLES)?;
         let (filter, page) =
             (validate::filter(request.filter)?, Page::new(request.page_size, &request.page_token)?);
         let selection = Selection {

@@ -1,4 +1,4 @@
-//! Pages of lists that run from the newest entry to the oldest. New entries never shift a later page.
+//! Pages of lists whose entries are numbered. New entries never shift a later page.
 
 use crate::error::{Error, Result};
 

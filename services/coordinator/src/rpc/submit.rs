@@ -55,7 +55,7 @@ impl Api {
         };
         incoming.receive(&header, writer).await?;
 
-        let recorded = self.record(job_id, &header, key.as_deref(), began_at).await;
+        let recorded = self.record(job_id, &header, caller, key.as_deref(), began_at).await;
         let mut response = self.deleting_if_refused(key.as_slice(), recorded).await?;
         if !response.replayed {
             self.metrics.jobs_accepted.inc();
@@ -80,12 +80,13 @@ impl Api {
         &self,
         job_id: &str,
         header: &SubmitHeader,
+        caller: &Caller,
         key: Option<&str>,
         began_at: Micros,
     ) -> Result<SubmitResponse> {
         let mut txn = self.ledger.write().await?;
         txn.check_not_swept(began_at)?;
-        let response = txn.submit(job_id, header, key).await?;
+        let response = txn.submit(job_id, header, caller.name(), key).await?;
         txn.commit().await.map(|()| response)
     }
 

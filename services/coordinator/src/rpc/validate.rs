@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use layerguard_protocol::v1::{JobFilter, JobState, Verdict};
+use layerguard_protocol::v1::{JobFilter, JobState, ReviewState, Verdict};
 
 use crate::error::{Error, Result};
 
@@ -45,7 +45,10 @@ pub(super) fn labels(labels: &BTreeMap<String, String>) -> Result<()> {
 
 pub(super) fn filter(filter: Option<JobFilter>) -> Result<JobFilter> {
     let filter = filter.unwrap_or_default();
-    if JobState::try_from(filter.state).is_err() || Verdict::try_from(filter.verdict).is_err() {
+    if JobState::try_from(filter.state).is_err()
+        || Verdict::try_from(filter.verdict).is_err()
+        || ReviewState::try_from(filter.review).is_err()
+    {
         return Err(Error::invalid("the filter names an unknown state or verdict"));
     }
     text("printer", &filter.printer, NAME_BYTES)?;

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use layerguard_protocol::Cause;
-use layerguard_protocol::v1::{Role, WatchJobsRequest, WatchJobsResponse};
+use layerguard_protocol::v1::{Job, ReviewState, WatchJobsRequest, WatchJobsResponse};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::Status;
 
-use super::{Api, validate};
+use super::{Api, OVERVIEW_ROLES, validate};
 use crate::auth::Caller;
 use crate::error::{Error, Result};
 use crate::ledger::Event;
@@ -23,22 +23,21 @@ pub(super) struct Watch {
     api: Api,
     caller: Caller,
     job_id: Option<String>,
+    until_decided: bool,
     cursor: i64,
-    /// The watched job's last event is in the ledger.
-    has_ended: bool,
 }
 
 impl Watch {
     pub(super) async fn open(api: Api, caller: Caller, request: WatchJobsRequest) -> Result<Self> {
         let job_id = Some(request.job_id).filter(|id| !id.is_empty());
         let mut reader = api.ledger.read().await?;
-        let has_ended = match &job_id {
+        match &job_id {
             Some(id) => {
                 validate::name("job_id", id)?;
-                reader.job(id, caller.printers()).await?.has_ended()
+                reader.job_without_plates(id, caller.printers()).await?;
             }
-            None => caller.require(&[Role::Read]).map(|()| false)?,
-        };
+            None => caller.require(OVERVIEW_ROLES)?,
+        }
         let last_event = reader.last_event().await?;
         drop(reader);
         let cursor = match request.cursor.as_str() {
@@ -52,7 +51,7 @@ impl Watch {
             let detail = "the cursor is not in this ledger's history, as happens after a restore; list the jobs afresh";
             return Err(Error::refused(Cause::UnknownCursor, detail));
         }
-        Ok(Self { api, caller, job_id, cursor, has_ended })
+        Ok(Self { api, caller, job_id, until_decided: request.until_decided, cursor })
     }
 
     pub(super) fn cursor(&self) -> i64 {
@@ -75,22 +74,31 @@ impl Watch {
         ReceiverStream::new(receiver)
     }
 
+    fn is_done_with(&self, job: &Job) -> bool {
+        job.has_ended() && !(self.until_decided && job.review() == ReviewState::Waiting)
+    }
+
     async fn run(&mut self, sender: &mpsc::Sender<Message>) -> Result<()> {
         loop {
             let next_event = self.api.watchers.next_event(self.job_id.as_deref());
             let mut reader = self.api.ledger.read().await?;
             let last_event = reader.last_event().await?;
-            let events = reader.events(self.cursor, self.job_id.as_deref(), self.caller.printers()).await?;
+            // Read before its events, so that none which led to this state is missed.
+            let watched = match &self.job_id {
+                Some(id) => Some(reader.job_without_plates(id, None).await?),
+                None => None,
+            };
+            let events = reader.events(self.cursor, watched.as_ref(), self.caller.printers()).await?;
             drop(reader);
 
-            // The events of one job always fit in one batch.
-            let is_up_to_date = events.is_empty() || self.job_id.is_some();
-            for Event { seq, job } in events {
+            let is_up_to_date = events.is_empty();
+            for Event { seq, job, decision } in events {
                 self.cursor = seq;
-                self.has_ended |= self.job_id.is_some() && job.has_ended();
-                let _ = sender.send(Ok(WatchJobsResponse { job: Some(job), cursor: seq.to_string() })).await;
+                let _ = sender
+                    .send(Ok(WatchJobsResponse { job: Some(job), cursor: seq.to_string(), decision }))
+                    .await;
             }
-            if self.has_ended {
+            if is_up_to_date && watched.is_some_and(|job| self.is_done_with(&job)) {
                 return Ok(());
             }
             if is_up_to_date {

@@ -18,7 +18,7 @@ const SECOND: Duration = Duration::from_secs(1);
 
 pub(crate) fn spawn(service: &Arc<Service>) -> JoinSet<()> {
     let mut chores = JoinSet::new();
-    for chore in Chore::ALL {
+    for &chore in Chore::ALL {
         chores.spawn(chore.repeat(service.clone()));
     }
     chores
@@ -29,7 +29,9 @@ enum Chore {
     RelayNews,
     WakeWatchers,
     TakeBackTasks,
+    WriteOffTransfers,
     SettleJobs,
+    PublishRecords,
     AdoptScans,
     Compact,
     Expire,
@@ -37,11 +39,13 @@ enum Chore {
 }
 
 impl Chore {
-    const ALL: [Self; 8] = [
+    const ALL: &[Self] = &[
         Self::RelayNews,
         Self::WakeWatchers,
         Self::TakeBackTasks,
+        Self::WriteOffTransfers,
         Self::SettleJobs,
+        Self::PublishRecords,
         Self::AdoptScans,
         Self::Compact,
         Self::Expire,
@@ -53,7 +57,9 @@ impl Chore {
             Self::RelayNews => service.ledger.relay_news().await,
             Self::WakeWatchers => service.watchers.wake_for_new_events(&service.ledger).await,
             Self::TakeBackTasks => recovery::take_back_tasks(service).await,
+            Self::WriteOffTransfers => recovery::write_off_transfers(service).await,
             Self::SettleJobs => recovery::settle_jobs(service).await,
+            Self::PublishRecords => service.publish_records().await,
             Self::AdoptScans => recovery::adopt_scans(service).await,
             Self::Compact => compaction::compact(service, chrono::Utc::now()).await,
             Self::Expire => deletion::expire(service).await,
@@ -82,8 +88,9 @@ impl Chore {
             match self {
                 Self::RelayNews => sleep(SECOND).await,
                 Self::WakeWatchers => _ = timeout(SECOND, changes.changed()).await,
-                Self::TakeBackTasks => sleep(SECOND.min(config.tasks.lease) / 2).await,
+                Self::TakeBackTasks | Self::WriteOffTransfers => sleep(SECOND.min(config.tasks.lease) / 2).await,
                 Self::SettleJobs => _ = timeout(SECOND, service.scan_ended.notified()).await,
+                Self::PublishRecords => sleep(SECOND).await,
                 Self::AdoptScans => sleep(10 * SECOND).await,
                 Self::Compact => sleep(config.lake.compact_interval).await,
                 Self::Expire => sleep(config.retention.interval).await,
