@@ -24,6 +24,15 @@ pub(crate) async fn take_back_tasks(service: &Service) -> Result<()> {
     Ok(())
 }
 
+pub(crate) async fn write_off_transfers(service: &Service) -> Result<()> {
+    if service.ledger.read().await?.silent_transfers().await?.is_empty() {
+        return Ok(());
+    }
+    let mut txn = service.ledger.write().await?;
+    txn.write_off_transfers().await?;
+    txn.commit().await
+}
+
 pub(crate) async fn settle_jobs(service: &Service) -> Result<()> {
     loop {
         let ids = service.ledger.read().await?.unsettled_jobs().await?;
