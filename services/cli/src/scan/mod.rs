@@ -6,6 +6,7 @@ mod recognise;
 pub mod result;
 mod sarif;
 mod schedule;
+mod slicer;
 pub mod tally;
 pub mod targets;
 mod text;
@@ -24,13 +25,16 @@ use self::output::Format;
 use self::progress::Progress;
 use self::result::FileResult;
 use self::schedule::Event;
+use self::slicer::Export;
 use self::tally::Tally;
 use crate::{input, printers};
 
 /// Scan print files for sabotage: G-code, .bgcode, sliced 3MF, UFP, .gx or gzip
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 if every file passes, 1 if any is review or block, \
-                        2 if any is an error or the call is wrong.")]
+                        2 if any is an error or the call is wrong.\n\n\
+                        As a slicer's post-processing script, it stops the export of a file that does \
+                        not pass, and shows the reason.")]
 pub struct Args {
     /// Files, folders to search, or - for standard input
     #[arg(value_name = "PATH", required = true)]
@@ -75,6 +79,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut writer = args.lake.as_ref().map(|lake| Writer::open(&StoreConfig::at(lake))).transpose()?;
     let lake_folder = args.lake.as_ref().and_then(|lake| lake.canonicalize().ok());
     let targets = targets::find(&args.paths, lake_folder.as_deref());
+    let export = Export::of(&args.paths);
 
     let format = match args.format {
         ScanFormat::Text => Some(Format::Text),
@@ -88,7 +93,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             progress.refresh();
             return Ok(writer.as_mut().map_or(Ok(()), Writer::publish_if_due)?);
         };
-        let job = Job {
+        let mut job = Job {
             id: Job::new_id(),
             submitted_at,
             started_at: scan.started_at,
@@ -97,6 +102,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             printer: printer.clone(),
             order_id: None,
             labels: BTreeMap::new(),
+            submitter: None,
             config_digest: config_digest.clone(),
             model_version: scanner.pack().version().to_owned(),
             device: "cpu".to_owned(),
@@ -111,6 +117,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
             };
             plates.try_for_each(|plate| format.print(&plate))
         });
+        if let Some(export) = &export {
+            progress.suspend(|| export.explain(&job));
+            job.path.clone_from(&export.name);
+        }
         progress.advance(target);
         if let Some(writer) = &mut writer {
             writer.push(job)?;

@@ -57,6 +57,18 @@ pub fn report(report: &FileResult) -> String {
     lines.join("\n")
 }
 
+/// The verdict and its gravest cause, on one line with no style.
+pub fn headline(report: &FileResult) -> String {
+    let cause = match report.findings.iter().min_by(|a, b| gravest_first(a, b)) {
+        Some(worst) => {
+            let Finding { class, found, expected, .. } = worst;
+            format!("{} {}: {found} (expected {expected})", class.as_str(), place(worst, worst))
+        }
+        None => report.error.unwrap_or_default().to_owned(),
+    };
+    escape(&format!("{} {}: {cause}", report.verdict.as_str().to_uppercase(), report.path))
+}
+
 /// Shows a class's gravest runs in printing order, and counts the rest.
 fn class_lines(findings: &[&Finding]) -> Vec<String> {
     let consecutive = |a: &&Finding, b: &&Finding| a.layer.zip(b.layer).is_some_and(|(a, b)| a + 1 == b);
@@ -140,6 +152,7 @@ mod tests {
             position_mm: Some([1.0, 2.0, 3.0]),
             rule: None,
             offences: Vec::new(),
+            spans: Vec::new(),
         }
     }
 
