@@ -72,11 +72,14 @@ services:
       LAYERGUARD_DATABASE_URL: postgres://layerguard:${POSTGRES_PASSWORD}@postgres/layerguard
       AWS_ACCESS_KEY_ID: layerguard
       AWS_SECRET_ACCESS_KEY: ${MINIO_PASSWORD}
+    # The print hosts' keys, which coordinator.toml names.
+    env_file: [{ path: printers.env, required: false }]
     healthcheck:
       test: [CMD, curl, --fail, --silent, "http://127.0.0.1:7421/readyz"]
       interval: 2s
       retries: 30
     volumes: ["./coordinator.toml:/etc/layerguard/coordinator.toml:ro", /tmp]
+    # 7420 is the console, the gateway and gRPC. 7421 is metrics.
     ports: ["127.0.0.1:7420:7420", "127.0.0.1:7421:7421"]
     networks: [service, storage]
     depends_on:

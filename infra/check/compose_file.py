@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -46,9 +47,15 @@ def check(stages: set[str]) -> Stack:
             not any(secret in json.dumps(worker) for secret in SECRETS.values()), "a worker holds a secret"
         )
         require("storage" not in worker["networks"], "a worker reaches PostgreSQL and MinIO")
+    # With the printer that the file gives as an example, and the line that it suggests for printers.env.
+    config = re.sub(
+        r"^# (?=\[|\w+ = )", "", (ROOT / "infra/coordinator.toml").read_text(), flags=re.MULTILINE
+    )
+    coordinator = container(services["coordinator"])
+    coordinator.env["MK4_PASSWORD"] = "password-of-the-check"
     return Stack(
-        coordinator=container(services["coordinator"]),
-        config=(ROOT / "infra/coordinator.toml").read_text(),
+        coordinator=coordinator,
+        config=config,
         probe_paths=[urlsplit(services["coordinator"]["healthcheck"]["test"][-1]).path],
         mounts=["/etc/layerguard", "/var/lib/layerguard"],
         workers=[container(worker) for worker in workers],

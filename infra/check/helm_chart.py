@@ -23,6 +23,11 @@ VARIANTS = {
         *AUTOSCALING,
         "ballista.enabled=true",
         'coordinator.extraConfig=sql.time_limit = "2m"',
+        "gateway.printers.mk4.host=prusalink",
+        "gateway.printers.mk4.url=http://mk4.example",
+        "gateway.printers.mk4.passwordFrom=mk4",
+        "gateway.printers.voron.host=moonraker",
+        "gateway.printers.voron.url=http://voron.example:7125",
         "image.pullSecrets[0].name=registry",
         "monitoring.dashboard=true",
         "monitoring.serviceMonitor=true",
@@ -45,6 +50,7 @@ def check_refusals() -> None:
         (REQUIRED[1:], "image.repository"),
         ([*REQUIRED, "store.url=/data"], "store.url"),
         ([*REQUIRED, *AUTOSCALING], "monitoring.serviceMonitor"),
+        ([*REQUIRED, "gateway.printers.mk4.password=secret"], "passwordFrom"),
     ]:
         require(cause in helm(["template"], settings, status=1), f"the chart does not ask for {cause}")
 

@@ -8,8 +8,10 @@ import http.client
 import os
 import re
 import secrets
+import ssl
 import subprocess
 import tempfile
+import tomllib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -50,6 +52,8 @@ class Stage:
         for mount in self.mounts:
             Path(f"{self.folder}{mount}").mkdir(parents=True, exist_ok=True)
         (self.folder / "etc/layerguard/coordinator.toml").write_text(self.moved(config))
+        for key_file in re.findall(r'\.file = "(.+)"', self.moved(config)):
+            Path(key_file).write_text("key-of-the-check")
         if (tls := self.folder / TLS_FOLDER).exists():
             request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=check -addext subjectAltName=IP:127.0.0.1"
             leaf = ["-addext", "basicConstraints=critical,CA:FALSE"]
@@ -81,9 +85,12 @@ def announced_port(coordinator: "subprocess.Popen[str]") -> int:
     return urlsplit(line.split()[-1]).port or 0
 
 
-def get(port: int, path: str) -> str:
+def get(port: int, path: str, api_key: str = "", ca_file: Path | None = None) -> str:
     connection = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE_S)
-    connection.request("GET", path)
+    if ca_file and ca_file.exists():
+        context = ssl.create_default_context(cafile=ca_file)
+        connection = http.client.HTTPSConnection("127.0.0.1", port, timeout=PATIENCE_S, context=context)
+    connection.request("GET", path, headers={"X-Api-Key": api_key})
     with connection.getresponse() as response:
         require(response.status == http.client.OK, f"{path} answers {response.status}")
         return response.read().decode()
@@ -116,6 +123,13 @@ def rehearse(binary: Path, stack: Stack) -> str:
             else:
                 cleanup.enter_context(running(command, env, folder))
         run(binary, "submit", ROOT / "examples/bracket.gcode", env=admin)
+
+        ca_file = folder / TLS_FOLDER / "ca.crt"
+        require("console.js" in get(stage.port, "/", ca_file=ca_file), "the console is not served")
+        for printer in tomllib.loads(stack.config).get("gateway", {}).get("printers", {}):
+            run(binary, "admin", "printer", "set", printer, env=admin)
+            version = get(stage.port, f"/printers/{printer}/api/version", admin_token, ca_file)
+            require("OctoPrint" in version, f"the gateway does not offer {printer}")
 
         # The parser reads the other options before it reaches --help.
         for other in stack.others:

@@ -44,6 +44,7 @@ coordinator:
   replicas: 2
   # The host that workers dial, which the certificate must name. NAME.NAMESPACE.svc unless set.
   host: ""
+  # Its one port carries the console, the gateway and gRPC.
   service:
     type: ClusterIP
     annotations: {}
@@ -51,9 +52,19 @@ coordinator:
   extraConfig: ""
   resources:
     requests: { cpu: "1", memory: 2Gi }
-    limits: { memory: 4Gi }
+    # The console draws up to two toolpaths at once, with 1 GiB each.
+    limits: { memory: 6Gi }
   nodeSelector: {}
   tolerations: []
+
+# The coordinators take uploads from slicers for these printers; see docs/gateway.md.
+gateway:
+  # Each has `host` and `url`, and may have `folder`, `storage` and `username`. `apiKeyFrom`, `passwordFrom`
+  # and `caFrom` each name a key of the Secret below. For example:
+  #   mk4: { host: prusalink, url: "http://mk4.example", passwordFrom: mk4 }
+  printers: {}
+  # Needed once a printer names one of its keys. Only coordinators get it.
+  secretName: layerguard-printer-keys
 
 # Each pool is a Deployment. `replicas` holds without autoscaling, `minReplicas` and `maxReplicas` with it.
 workers:

@@ -86,6 +86,27 @@ securityContext:
 {{- end }}
 {{- end }}
 
+{{/* Not empty if a printer names a key of the gateway's Secret. */}}
+{{- define "layerguard.hasPrinterKeys" -}}
+{{- range .Values.gateway.printers }}{{ .apiKeyFrom }}{{ .passwordFrom }}{{ .caFrom }}{{ end -}}
+{{- end }}
+
+{{/* Any other setting is refused, so that a key cannot end up in the ConfigMap. */}}
+{{- define "layerguard.printers" -}}
+{{- $fromSecret := dict "apiKeyFrom" "api_key.file" "passwordFrom" "password.file" "caFrom" "ca_file" -}}
+{{- range $name, $printer := .Values.gateway.printers }}
+{{- range $setting, $value := $printer }}
+{{- if hasKey $fromSecret $setting }}
+gateway.printers.{{ toJson $name }}.{{ get $fromSecret $setting }} = {{ print "/etc/layerguard-printers/" $value | toJson }}
+{{- else if has $setting (list "host" "url" "folder" "storage" "username") }}
+gateway.printers.{{ toJson $name }}.{{ $setting }} = {{ toString $value | toJson }}
+{{- else }}
+{{- fail (printf "gateway.printers.%s.%s is unknown; name keys with apiKeyFrom or passwordFrom" $name $setting) }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end }}
+
 {{- define "layerguard.config" -}}
 version = 1
 listen = "0.0.0.0:7420"
@@ -101,5 +122,6 @@ allow_plaintext = true
 {{- if .Values.ballista.enabled }}
 sql.ballista_url = "http://{{ include "layerguard.name" . }}-ballista-scheduler:50050"
 {{- end }}
+{{- include "layerguard.printers" . }}
 {{ .Values.coordinator.extraConfig }}
 {{- end }}

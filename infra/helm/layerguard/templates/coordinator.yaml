@@ -75,6 +75,9 @@ spec:
             {{- if .Values.tls.enabled }}
             - { name: tls, mountPath: /etc/layerguard-tls, readOnly: true }
             {{- end }}
+            {{- if include "layerguard.hasPrinterKeys" . }}
+            - { name: printer-keys, mountPath: /etc/layerguard-printers, readOnly: true }
+            {{- end }}
       volumes:
         - { name: tmp, emptyDir: {} }
         - name: config
@@ -82,6 +85,10 @@ spec:
         {{- if .Values.tls.enabled }}
         - name: tls
           secret: { secretName: {{ required "set tls.secretName" .Values.tls.secretName | quote }} }
+        {{- end }}
+        {{- if include "layerguard.hasPrinterKeys" . }}
+        - name: printer-keys
+          secret: { secretName: {{ required "set gateway.secretName" .Values.gateway.secretName | quote }} }
         {{- end }}
 ---
 apiVersion: v1
