@@ -11,6 +11,10 @@ import { newPage } from "./harness.ts";
 
 const [, , file] = process.argv;
 const [LOADS, PRESSES] = [5, 30];
+/** The viewer marks its first drawing, which is on the screen a frame later. */
+const NOTE_FIRST_PAINT = `new PerformanceObserver(() => {
+  requestAnimationFrame(() => setTimeout(() => { window.paintedAt = performance.now(); }));
+}).observe({ type: "mark" })`;
 
 function print(what: string, times: number[]): void {
   console.log(`${what}: median ${median(times)?.toFixed(0)} ms, slowest ${Math.max(...times).toFixed(0)} ms`);
@@ -44,12 +48,13 @@ function timeActions(control: Locator, key: string | null): Promise<number[]> {
 
 test(file, async (t) => {
   console.log(`size: ${statSync(file).size} bytes`);
-  const page = await newPage(t);
-  await page.addInitScript(`new PerformanceObserver(() => {
-    requestAnimationFrame(() => setTimeout(() => { window.paintedAt = performance.now(); }));
-  }).observe({ type: "mark" })`);
   const [first, all]: number[][] = [[], []];
+  let page = await newPage(t);
   for (let load = 0; load < LOADS; load++) {
+    // A new page has nothing cached.
+    await page.close();
+    page = await newPage(t);
+    await page.addInitScript(NOTE_FIRST_PAINT);
     await page.goto(pathToFileURL(file).href);
     await page.locator("[aria-busy=false]").waitFor();
     first.push(await page.evaluate("window.paintedAt"));

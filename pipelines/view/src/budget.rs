@@ -14,7 +14,7 @@ pub(crate) struct Limits {
     pub thinned: u64,
     /// Any one layer.
     pub layer: usize,
-    /// The 3D view of one plate, which must stay quick with no GPU.
+    /// The 3D view of one plate.
     pub overview: u64,
     pub code_lines: u64,
 }
@@ -25,7 +25,7 @@ impl Limits {
         blamed: 3_000_000,
         thinned: 800_000,
         layer: 300_000,
-        overview: 60_000,
+        overview: 40_000,
         code_lines: 100_000,
     };
 

@@ -47,12 +47,11 @@ pub(crate) struct Toolpath {
     pub tolerance_mm: f32,
 }
 
-/// Simplified paths of every `stride`th layer, one after another in one frame.
+/// Simplified paths of these layers, one after another in one frame.
 #[derive(Serialize)]
 pub(crate) struct Overview {
     pub frame: u32,
     pub layers: Vec<usize>,
-    pub stride: usize,
 }
 
 #[derive(Clone, Copy, Serialize)]

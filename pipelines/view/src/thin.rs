@@ -9,15 +9,25 @@ const MAX_MERGED: usize = 128;
 pub(crate) struct Thinner {
     budget: u64,
     tolerance_mm: f32,
+    /// A line that never gets this far from its start is left out.
+    pub shortest_mm: f32,
     last_layer: usize,
     points: u64,
-    pub stride: usize,
+    stride: usize,
     pub kept: Vec<(usize, Vec<Point>)>,
 }
 
 impl Thinner {
     pub fn new(budget: u64, tolerance_mm: f32, layers: usize) -> Self {
-        Self { budget, tolerance_mm, last_layer: layers - 1, points: 0, stride: 1, kept: Vec::new() }
+        Self {
+            budget,
+            tolerance_mm,
+            shortest_mm: 0.0,
+            last_layer: layers - 1,
+            points: 0,
+            stride: 1,
+            kept: Vec::new(),
+        }
     }
 
     pub fn offer(&mut self, layer: usize, path: &[Point]) {
@@ -26,7 +36,7 @@ impl Thinner {
         if !is_kept(layer, self.stride) {
             return;
         }
-        let path = simplify(path, self.tolerance_mm);
+        let path = simplify(path, self.tolerance_mm, self.shortest_mm);
         self.points += path.len() as u64;
         self.kept.push((layer, path));
         while self.points > self.budget && self.stride < last_layer {
@@ -38,9 +48,11 @@ impl Thinner {
 }
 
 /// Printed lines stay within `tolerance_mm` of where they were. Of travels, only the ends are left.
-fn simplify(path: &[Point], tolerance_mm: f32) -> Vec<Point> {
+fn simplify(path: &[Point], tolerance_mm: f32, shortest_mm: f32) -> Vec<Point> {
+    let is_kept =
+        |stroke: &&[Point]| stroke[1..].iter().any(|point| point.at.distance(stroke[0].at) >= shortest_mm);
     let mut kept = Vec::new();
-    for stroke in path.chunk_by(|_, next| next.is_printed()).filter(|stroke| stroke.len() > 1) {
+    for stroke in path.chunk_by(|_, next| next.is_printed()).filter(is_kept) {
         kept.push(stroke[0]);
         for start in (0..stroke.len() - 1).step_by(MAX_MERGED) {
             keep_corners(&stroke[start..stroke.len().min(start + MAX_MERGED + 1)], tolerance_mm, &mut kept);

@@ -12,6 +12,8 @@ use crate::thin::Thinner;
 const SIMPLIFIED_TOLERANCE_MM: f32 = 0.1;
 /// The 3D view is true to one part in this many of the print's size, which is about a pixel.
 const OVERVIEW_RESOLUTION: f32 = 700.0;
+/// Thin walls are filled with specks, which would use up the budget and hardly show.
+const SHORTEST_OVERVIEW_PIXELS: f32 = 6.0;
 
 /// `visit` sees every line of the plate.
 pub(crate) fn trace(
@@ -32,7 +34,9 @@ pub(crate) fn trace(
     }
     let mut layers: Vec<_> = (0..count).map(|layer| LayerView::of(index, layer)).collect();
     let mut thinned = Thinner::new(limits.thinned, SIMPLIFIED_TOLERANCE_MM, count);
-    let mut overview = Thinner::new(limits.overview, size_mm(index) / OVERVIEW_RESOLUTION, count);
+    let pixel_mm = size_mm(index) / OVERVIEW_RESOLUTION;
+    let mut overview = Thinner::new(limits.overview, pixel_mm, count);
+    overview.shortest_mm = SHORTEST_OVERVIEW_PIXELS * pixel_mm;
 
     let (mut layer, mut window) = (0, Window::default());
     index.replay(gcode, 1..=index.lines, |machine, line| {
@@ -67,7 +71,6 @@ pub(crate) fn trace(
     let overview = Overview {
         frame: pack(overview.kept.iter().map(|(_, path)| path), frames),
         layers: overview.kept.iter().map(|&(layer, _)| layer).collect(),
-        stride: overview.stride,
     };
     Ok(Toolpath { layers, overview, tolerance_mm: SIMPLIFIED_TOLERANCE_MM })
 }

@@ -42,7 +42,10 @@ export function Code({ data, frame, finding, shown }: Props) {
     <section class="card code" aria-label="G-code">
       <div class="card-head">
         <h2 class="grow">G-code</h2>
-        <span class="muted">{span("line", ...finding.lines)}</span>
+        <span class="muted">
+          {span("line", ...finding.lines)}
+          {finding.causes.length === 1 && `, set on line ${finding.causes[0]}`}
+        </span>
       </div>
       {finding.excerpt.length === 0 && (
         <p class="caveat">The page holds the lines of graver findings only. Open the file at line {focus}.</p>

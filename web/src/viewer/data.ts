@@ -40,7 +40,7 @@ export interface Layer {
 
 export interface Toolpath {
   layers: Layer[];
-  overview: { frame: number; layers: number[]; stride: number };
+  overview: { frame: number; layers: number[] };
   tolerance_mm: number;
 }
 

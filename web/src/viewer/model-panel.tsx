@@ -3,7 +3,7 @@
 import { RotateCcw, ZoomIn, ZoomOut } from "lucide-preact";
 import { useCallback, useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { number } from "../shared/format.ts";
-import { HOME, matrixOf, panned, turned, zoomed } from "./camera.ts";
+import { type Camera, HOME, matrixOf, panned, turned, zoomed } from "./camera.ts";
 import type { Finding, Toolpath, ViewData } from "./data.ts";
 import { drawMarks, gatherBlame } from "./draw-marks.ts";
 import { onKeys, useLoaded, usePalette, useSize } from "./hooks.ts";
@@ -21,8 +21,8 @@ interface Props {
   shown: Shown;
 }
 
-/** With no GPU the part is slow to draw, so it waits for the slider to rest. */
-const REST_MS = 150;
+/** With no GPU the part is slow to draw in full, so that waits until the layer and the camera are at rest. */
+const REST_MS = 350;
 const RADIANS_PER_PIXEL = 0.01;
 const RADIANS_PER_KEY = 0.15;
 const ZOOM_STEP = 1.3;
@@ -33,17 +33,17 @@ export function ModelPanel({ data, toolpath, findings, part, shown }: Props) {
   const size = useSize(marksCanvas);
   const palette = usePalette();
   const [camera, setCamera] = useState(HOME);
-  const [layer, setLayer] = useState<number>();
+  const [rested, setRested] = useState<{ layer: number; camera: Camera }>();
   const [isLost, setIsLost] = useState(false);
   const matrix = useMemo(() => matrixOf(camera, part.box, part.height, size), [camera, part, size]);
 
   useEffect(() => {
-    const timer = setTimeout(() => setLayer(shown.layer), REST_MS);
+    const timer = setTimeout(() => setRested({ layer: shown.layer, camera }), REST_MS);
     return () => clearTimeout(timer);
-  }, [shown.layer]);
+  }, [shown.layer, camera]);
 
   // Nothing is unpacked until the layer view has had its turn.
-  const hasRested = layer !== undefined;
+  const hasRested = rested !== undefined;
   const model = useLoaded(
     useCallback(async () => {
       if (!hasRested) return undefined;
@@ -55,11 +55,13 @@ export function ModelPanel({ data, toolpath, findings, part, shown }: Props) {
   );
   useEffect(() => () => model?.solid?.release(), [model]);
 
+  const layer = model?.solid?.isQuick ? shown.layer : rested?.layer;
+  const isTurning = camera !== rested?.camera;
   useLayoutEffect(() => {
     if (!model?.solid || !solidCanvas.current || layer === undefined) return;
     fitPixels(solidCanvas.current, size);
-    model.solid.draw({ matrix, yaw: camera.yaw, layer, palette });
-  }, [model, matrix, camera.yaw, layer, palette, size]);
+    model.solid.draw({ matrix, yaw: camera.yaw, layer, palette, isTurning });
+  }, [model, matrix, camera.yaw, layer, palette, isTurning, size]);
   useLayoutEffect(() => {
     if (!model || !marksCanvas.current) return;
     drawMarks(

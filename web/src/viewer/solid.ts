@@ -1,6 +1,6 @@
 // Draws the part with WebGL: solid up to one layer, and as glass above it.
 
-import { bisectRight, sum } from "d3-array";
+import { sum } from "d3-array";
 import {
   createBufferInfoFromArrays,
   createProgramInfo,
@@ -8,7 +8,7 @@ import {
   setBuffersAndAttributes,
   setUniforms,
 } from "twgl.js";
-import type { Toolpath } from "./data.ts";
+import type { Layer, Toolpath } from "./data.ts";
 import type { Palette } from "./hooks.ts";
 import { lineWidth, type Part } from "./part.ts";
 import { isPrinted, lengthOf, type Path } from "./path.ts";
@@ -36,6 +36,8 @@ precision mediump float;
 flat in vec4 colour;
 out vec4 pixel;
 void main() { pixel = colour; }`;
+/** What can be turned smoothly when the processor does the drawing. */
+const DRAFT_MOVES = 5000;
 const GLASS_OPACITY = 0.3;
 
 export interface SolidView {
@@ -43,6 +45,7 @@ export interface SolidView {
   yaw: number;
   layer: number;
   palette: Palette;
+  isTurning: boolean;
 }
 
 /** `paths` are the overview's. Undefined if the browser has no WebGL 2. */
@@ -56,21 +59,31 @@ export function createSolid(
   const gl = canvas.getContext("webgl2", { preserveDrawingBuffer: true });
   const program = gl && createProgramInfo(gl, [VERTEX_SHADER, FRAGMENT_SHADER]);
   if (!gl || !program) return undefined;
-  const { position, look, indices, ends } = buildMesh(toolpath, paths, part, blamedLayers);
-  const buffers = createBufferInfoFromArrays(gl, {
-    position: { data: position, numComponents: 3 },
-    look: { data: look, numComponents: 4 },
-    indices,
-  });
+  const upload = (stride: number) => {
+    const slices = paths
+      .map((path, place) => ({ path, layer: toolpath.overview.layers[place] }))
+      .filter((_, place) => place % stride === 0 || place === paths.length - 1);
+    const { position, look, indices, ends } = buildMesh(toolpath.layers, slices, part, blamedLayers);
+    const arrays = {
+      position: { data: position, numComponents: 3 },
+      look: { data: look, numComponents: 4 },
+      indices,
+    };
+    return { slices, ends, buffers: createBufferInfoFromArrays(gl, arrays) };
+  };
+  const fine = upload(1);
+  const draft = hasGpu(gl) ? fine : upload(1 + Math.floor(sum(paths, (path) => path.length) / DRAFT_MOVES));
   gl.useProgram(program.program);
-  setBuffersAndAttributes(gl, program, buffers);
   gl.enable(gl.DEPTH_TEST);
   const triangles = (from: number, to: number) =>
     gl.drawElements(gl.TRIANGLES, to - from, gl.UNSIGNED_INT, 4 * from);
 
   return {
-    draw({ matrix, yaw, layer, palette }: SolidView) {
-      const cut = ends[bisectRight(toolpath.overview.layers, layer) - 1];
+    isQuick: draft === fine,
+    draw({ matrix, yaw, layer, palette, isTurning }: SolidView) {
+      const { slices, ends, buffers } = isTurning ? draft : fine;
+      const cut = ends[slices.findLastIndex((slice) => slice.layer <= layer)];
+      setBuffersAndAttributes(gl, program, buffers);
       gl.viewport(0, 0, canvas.width, canvas.height);
       gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
       const light = [Math.sin(yaw + 0.6), Math.cos(yaw + 0.6)];
@@ -100,18 +113,25 @@ export function createSolid(
   };
 }
 
+function hasGpu(gl: WebGL2RenderingContext): boolean {
+  const renderer = gl.getParameter(
+    gl.getExtension("WEBGL_debug_renderer_info")?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER,
+  );
+  return !/SwiftShader|llvmpipe|Basic Render/i.test(renderer);
+}
+
 function channels(colour: string): number[] {
   return (colour.match(/[\d.]+/g) ?? []).slice(0, 3).map((channel) => Number(channel) / 255);
 }
 
 /** Each printed line is a wall that reaches down to the last layer drawn, and a strip on top of it. */
 function buildMesh(
-  { layers, overview }: Toolpath,
-  paths: Path[],
+  layers: Layer[],
+  slices: { path: Path; layer: number }[],
   part: Part,
   blamedLayers: Set<number | null>,
 ) {
-  const quads = 2 * sum(paths, (path) => path.length);
+  const quads = 2 * sum(slices, ({ path }) => path.length);
   const [position, look] = [new Float32Array(12 * quads), new Float32Array(16 * quads)];
   const indices = new Uint32Array(6 * quads);
   let quad = 0;
@@ -122,10 +142,10 @@ function buildMesh(
     indices.set([first, first + 1, first + 2, first + 2, first + 1, first + 3], 6 * quad++);
   };
 
-  const ends = paths.map((path, place) => {
-    const layer = layers[overview.layers[place]];
-    const first = (overview.layers[place - 1] ?? -1) + 1;
-    const standsFor = layers.slice(first, overview.layers[place] + 1);
+  const ends = slices.map(({ path, layer: last }, place) => {
+    const layer = layers[last];
+    const first = (slices[place - 1]?.layer ?? -1) + 1;
+    const standsFor = layers.slice(first, last + 1);
     const depth = Math.min(
       layer.z_mm,
       sum(standsFor, ({ thickness_mm }) => Math.min(thickness_mm, 3 * part.usualThickness)),
