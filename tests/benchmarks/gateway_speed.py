@@ -19,6 +19,12 @@ import service
 OCTOPRINT_CONFIG = Path(__file__).parents[1] / "cluster/gateway/octoprint.yaml"
 
 
+def curl(url: str, key: str, *options: str) -> subprocess.CompletedProcess[str]:
+    quiet = ["--silent", "--show-error", "--fail-with-body", "--noproxy", "*"]
+    command = ["curl", *quiet, "--header", f"X-Api-Key: {key}", *options, url]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
 def start_octoprint(system: service.Service, port: int, key: str) -> None:
     folder = system.folder / "octoprint"
     folder.mkdir()
@@ -28,15 +34,13 @@ def start_octoprint(system: service.Service, port: int, key: str) -> None:
     options = ["--iknowwhatimdoing", "--host", "127.0.0.1", "--port", str(port), "--basedir", folder]
     program = service.SERVERS / "octoprint/bin/octoprint"
     system.spawn([program, "serve", *options], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    version = f"http://127.0.0.1:{port}/api/version?apikey={key}"
-    service.wait_until("OctoPrint takes calls", lambda: service.answers(version))
+    version = f"http://127.0.0.1:{port}/api/version"
+    service.wait_until("OctoPrint takes calls", lambda: curl(version, key).returncode == 0)
 
 
 def seconds_to_upload(url: str, key: str, file: Path) -> float:
-    command = ["curl", "--silent", "--show-error", "--fail-with-body", "--noproxy", "*"]
-    command += ["--header", f"X-Api-Key: {key}", "--form", f"file=@{file}", f"{url}/api/files/local"]
     start = time.perf_counter()
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = curl(f"{url}/api/files/local", key, "--form", f"file=@{file}")
     if done.returncode:
         sys.exit(f"the upload failed: {done.stderr}{done.stdout}")
     return time.perf_counter() - start
