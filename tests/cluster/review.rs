@@ -199,6 +199,7 @@ fn a_release_holds_for_those_bytes_on_that_printer_until_it_is_revoked(backend: 
     );
     let now = shop.mes.try_get(&first.id).unwrap();
     assert_eq!(Job { review: first.review, decision: None, ..now }, first);
+    wait_until("all decisions are in SQL", || shop.rows("SELECT 1 FROM decisions").len() >= 3);
     assert_eq!(
         shop.rows(
             "SELECT decision, reviewer, true_alarm, d.printer, j.verdict, j.submitter

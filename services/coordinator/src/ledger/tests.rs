@@ -65,12 +65,17 @@ impl Bench {
     }
 
     async fn pass(&self, leased: &v1::Task) {
-        let reports = Reports::from(Report { verdict: Verdict::Pass, error: None, ..Report::failed("") });
+        self.end_scan(leased, Verdict::Pass).await;
+        recovery::settle_jobs(&self.service).await.unwrap();
+    }
+
+    /// Leaves its jobs unsettled.
+    async fn end_scan(&self, leased: &v1::Task, verdict: Verdict) {
+        let reports = Reports::from(Report { verdict, error: None, ..Report::failed("") });
         let mut txn = self.service.ledger.write().await.unwrap();
         let task = txn.leased_task(&leased.lease_id).await.unwrap();
         txn.finish_scan(&task.scan_id, Outcome::new(&reports, reports.encode()), "cpu").await.unwrap();
         txn.commit().await.unwrap();
-        recovery::settle_jobs(&self.service).await.unwrap();
     }
 
     async fn finish_new_job(&self, name: &str) {
@@ -296,6 +301,35 @@ async fn an_upload_outlives_its_scan_and_a_backup() {
     deletion::expire(&bench.service).await.unwrap();
     assert_eq!(bench.objects("uploads/").await, 0);
     assert_eq!(bench.clearance("part").await, ClearanceReason::Passed);
+}
+
+#[tokio::test]
+async fn a_flagged_upload_outlives_the_moment_between_its_scan_and_its_verdict() {
+    let bench = Bench::new("retention.uploads = '0s'").await;
+    bench.submit("part").await;
+    bench.end_scan(&bench.pull("worker").await.unwrap(), Verdict::Review).await;
+    deletion::expire(&bench.service).await.unwrap();
+    recovery::settle_jobs(&bench.service).await.unwrap();
+    deletion::expire(&bench.service).await.unwrap();
+    assert_eq!(bench.objects("uploads/").await, 1);
+}
+
+#[tokio::test]
+async fn a_decision_that_two_publish_at_once_has_one_row() {
+    let bench = Bench::new("").await;
+    let job_id = bench.submit("part").await;
+    bench.end_scan(&bench.pull("worker").await.unwrap(), Verdict::Review).await;
+    recovery::settle_jobs(&bench.service).await.unwrap();
+    let request = v1::DecideRequest { job_id, kind: v1::DecisionKind::Reject.into(), ..Default::default() };
+    let mut txn = bench.service.ledger.write().await.unwrap();
+    txn.decide(&v1::Token::default(), None, &request).await.unwrap();
+    txn.commit().await.unwrap();
+
+    let other = open(&bench.data, "").await.unwrap();
+    tokio::try_join!(bench.service.publish_records(), other.publish_records()).unwrap();
+    let rows =
+        bench.files().await.into_iter().filter(|file| file.table == Table::Decisions).map(|file| file.rows);
+    assert_eq!((rows.sum::<u64>(), bench.objects("data/").await), (1, 2));
 }
 
 #[tokio::test]
