@@ -88,7 +88,9 @@ impl Chore {
             match self {
                 Self::RelayNews => sleep(SECOND).await,
                 Self::WakeWatchers => _ = timeout(SECOND, changes.changed()).await,
-                Self::TakeBackTasks | Self::WriteOffTransfers => sleep(SECOND.min(config.tasks.lease) / 2).await,
+                Self::TakeBackTasks | Self::WriteOffTransfers => {
+                    sleep(SECOND.min(config.tasks.lease) / 2).await
+                }
                 Self::SettleJobs => _ = timeout(SECOND, service.scan_ended.notified()).await,
                 Self::PublishRecords => sleep(SECOND).await,
                 Self::AdoptScans => sleep(10 * SECOND).await,
