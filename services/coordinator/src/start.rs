@@ -31,7 +31,7 @@ pub enum StartError {
     #[error("cannot listen on {address}: {cause}")]
     Listen { address: String, cause: io::Error },
     #[error("cannot use the TLS certificate and key")]
-    Tls(#[source] tonic::transport::Error),
+    Tls(#[source] Box<dyn std::error::Error + Send + Sync>),
     #[error("the gRPC server failed")]
     Server(#[source] tonic::transport::Error),
     #[error(transparent)]
