@@ -82,8 +82,9 @@ pub fn run(options: &Options) -> Result<()> {
 /// Containers are unpacked, and each plate becomes a file.
 fn copy_real(dataset: &Dataset, folder: &Path) -> Result<()> {
     // A text file and its binary twin have one stem, and are one print.
-let mut taken = dataset.present.clone();
- for file in files_under(folder)? { let group = stem(file.parent().unwrap_or(folder));
+    let mut taken = dataset.present.clone();
+    for file in files_under(folder)? {
+        let group = stem(file.parent().unwrap_or(folder));
         let opened = File::open(&file).with_context(|| format!("cannot read {}", file.display()))?;
         let skip = |cause: &layerguard_gcode::Error| eprintln!("skipped {}: {cause}", file.display());
         for plate in unpack(opened).inspect_err(skip).unwrap_or_default() {

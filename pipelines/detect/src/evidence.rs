@@ -7,6 +7,8 @@ use layerguard_inference::Thresholds;
 
 use crate::{Class, Finding, Verdict};
 
+const BLOCKING_LAYERS: usize = 3;
+
 pub(crate) struct Evidence {
     pub class: Class,
     pub layer: Option<usize>,
@@ -73,10 +75,18 @@ impl Finding {
 ///
 /// A file has thousands of places for a false alarm, so the first finding needs a high score. Once
 /// there is one, the file is held anyway, and weaker layers are reported too: they show the extent.
+/// An odd piece of toolpath can look certain in a layer or two, so material blocks only in more than that.
 pub(crate) fn judge(evidence: Vec<Evidence>, thresholds: Thresholds) -> impl Iterator<Item = Finding> {
     let is_held = evidence.iter().any(|layer| layer.score >= thresholds.review);
+    let certain = evidence.iter().filter(|layer| layer.score >= thresholds.block).count();
     evidence.into_iter().filter(move |layer| is_held && layer.score >= thresholds.report).map(move |layer| {
-        let severity = if layer.score >= thresholds.block { Verdict::Block } else { Verdict::Review };
+        let severity = if layer.score >= thresholds.block
+            && (certain >= BLOCKING_LAYERS || !Class::FILAMENT.contains(&layer.class))
+        {
+            Verdict::Block
+        } else {
+            Verdict::Review
+        };
         layer.into_finding(severity)
     })
 }

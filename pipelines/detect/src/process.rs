@@ -30,7 +30,7 @@ pub(crate) fn score_states(
         let values: Vec<f32> = rows.iter().flat_map(|row| &row.features).copied().collect();
         for (row, mut scores) in rows.iter().zip(models.score_states(&values)?) {
             if let [.., z] = &mut scores
-                && climbs_steadily(&index.layers, row.layer)
+                && (climbs_steadily(&index.layers, row.layer) || ends_spiral(&index.layers, row.layer))
             {
                 *z = 0.0;
             }
@@ -80,16 +80,25 @@ impl ProcessScores {
     }
 }
 
-/// Where a spiral's outline twists, a turn can be cut short or long, and its thickness misleads. Its slope does not.
+/// Where a spiral's outline twists or has a gap, a turn can be cut short or long, and its thickness misleads. Its
+/// slope does not.
 fn climbs_steadily(layers: &[Layer], place: usize) -> bool {
     const STEP_MM: f32 = 0.02;
     let Some(turns) = layers.get(place.saturating_sub(2)..place + 2) else { return false };
     let slope = |turn: &Layer| (turn.z_range_mm.end() - turn.z_range_mm.start()) / turn.printed_mm;
     turns.iter().all(|turn| turn.sloped_mm > 0.95 * turn.printed_mm && turn.leap_mm < STEP_MM)
         && turns.array_windows().all(|[below, above]| {
-            (above.z_range_mm.start() - below.z_range_mm.end()).abs() < STEP_MM
+            let step_mm = above.z_range_mm.start() - below.z_range_mm.end();
+            (-STEP_MM..STEP_MM + slope(below) * above.travel_mm).contains(&step_mm)
                 && (slope(above) - slope(below)).abs() < 0.12 * slope(below)
         })
+}
+
+/// Slicers level a spiral off, so its last turn can have any thickness.
+fn ends_spiral(layers: &[Layer], place: usize) -> bool {
+    let is_turn = |layer: &Layer| layer.sloped_mm > 0.5 * layer.printed_mm;
+    let (below, above) = (&layers[place.saturating_sub(4)..place.saturating_sub(1)], &layers[place + 1..]);
+    below.len() == 3 && below.iter().all(is_turn) && !above.iter().take(3).any(is_turn)
 }
 
 /// A layer has one finding for each class: the worst state explains it, and all of them are blamed.

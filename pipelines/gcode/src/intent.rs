@@ -87,7 +87,7 @@ impl Intent {
         let values = comment[split + 1..].split(|&byte| byte == b',').take(MAX_VALUES).filter_map(|text| {
             str::from_utf8(text)
                 .ok()?
-                .trim()
+                .trim_matches([' ', '\t', '\r', '[', ']'])
                 .parse()
                 .ok()
                 .filter(|value: &f32| value.is_finite() && *value >= 0.0)
@@ -112,6 +112,10 @@ impl Intent {
             b"fan_always_on" | b"reduce_fan_stop_start_freq" => &mut self.cooling.always_on,
             b"disable_fan_first_layers" | b"close_fan_the_first_x_layers" | b"full_fan_speed_layer" => {
                 &mut self.cooling.ramp_layers
+            }
+            // Creality Print lists pairs of flow and temperature.
+            b"material_flow_temp_graph" => {
+                return add(&mut self.nozzle_c, values.filter(|&celsius| celsius >= LOWEST_PRINTING_C));
             }
             // Simplify3D lists all heaters together.
             b"temperatureSetpointTemperatures" => {

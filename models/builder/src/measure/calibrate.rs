@@ -21,8 +21,9 @@ const FALSE_ALARM_COST: f64 = 3.0;
 /// Sliced designs would not show what a lower threshold costs on files from other slicers.
 const LOWEST_REVIEW_PERCENT: u32 = 66;
 const LOWEST_REPORT_PERCENT: u32 = 30;
-const LOWEST_BLOCK_PERCENT: u32 = 90;
-const BLOCK_MARGIN_PERCENT: u32 = 3;
+/// For each of [`Class::SABOTAGE`]. No untouched file may be blocked, and a few hundred cannot show where that ends,
+/// so these lie far above any that was seen. The forest blocks only stark changes, whatever its score.
+const BLOCK: [f64; 7] = [0.999, 0.9999, 0.9999, 0.99, 0.99, 0.99, 0.99];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -38,15 +39,12 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let mut examples = examples(&options.dataset, Split::Validation)?;
-    examples.retain(|example| example.provenance.origin == Origin::Sliced);
+    examples.retain(|example| example.provenance.origin == Origin::Sliced && !example.is_calibration());
     let outcomes = scan(examples, Pack::open(&options.model)?)?;
     let mut thresholds = Value::Null;
     for (output, class) in Class::SABOTAGE.into_iter().enumerate() {
         let files: Vec<File> = outcomes.iter().map(|outcome| File::new(outcome, class, output)).collect();
-        let worst_untouched =
-            files.iter().filter(|file| file.is_untouched).map(|file| file.top_percent).max();
-        let files: Vec<File> = files.into_iter().filter(|file| !file.is_calibration).collect();
-        let candidates = (LOWEST_REVIEW_PERCENT..100).flat_map(|review| {
+        let candidates = (LOWEST_REVIEW_PERCENT..99).flat_map(|review| {
             (LOWEST_REPORT_PERCENT..=review).step_by(2).map(move |report| (report, review))
         });
         let merit = |&(report, review): &(u32, u32)| {
@@ -55,18 +53,15 @@ pub fn run(options: &Options) -> Result<()> {
         };
         let (report, review) =
             candidates.max_by(|a, b| merit(a).total_cmp(&merit(b))).expect("there are candidates");
-        let block = (worst_untouched.unwrap_or(0) + BLOCK_MARGIN_PERCENT)
-            .clamp(LOWEST_BLOCK_PERCENT, 100)
-            .max(review);
 
         println!(
-            "{:<15} report {report}%, review {review}%, block {block}%: layer F1 {:.3}, {:.1}% of untouched files held",
+            "{:<15} report {report}%, review {review}%: layer F1 {:.3}, {:.1}% of untouched files held",
             class.as_str(),
             f1(&files, report, review),
             100.0 * false_alarms(&files, review)
         );
-        let [report, review, block] = [report, review, block].map(|percent| f64::from(percent) / 100.0);
-        thresholds[class.as_str()] = json!({ "report": report, "review": review, "block": block });
+        let [report, review] = [report, review].map(|percent| f64::from(percent) / 100.0);
+        thresholds[class.as_str()] = json!({ "report": report, "review": review, "block": BLOCK[output] });
     }
     let folds = options.folds.iter().flat_map(|folds| (0..FOLDS).map(|fold| folds.join(fold.to_string())));
     for path in folds.chain([options.model.clone()]).map(|pack| pack.join("pack.json")) {
@@ -80,7 +75,7 @@ pub fn run(options: &Options) -> Result<()> {
 /// One file's layers in one class.
 struct File {
     is_untouched: bool,
-    is_calibration: bool,
+
     top_percent: u32,
     /// If the file is held, for each `report` threshold in percent; the last entry reports nothing.
     counts: Vec<Counts>,
@@ -92,7 +87,7 @@ impl File {
             outcome.report.layers.iter().map(|layer| (100.0 * layer.scores[output]) as u32).collect();
         Self {
             is_untouched: outcome.example.is_untouched,
-            is_calibration: outcome.example.is_calibration(),
+
             top_percent: percents.iter().copied().max().unwrap_or(0),
             counts: (0..=101)
                 .map(|report| outcome.count_layers(class, |layer| percents[layer] >= report))

@@ -23,12 +23,17 @@ pub(super) fn evidence(index: &Index) -> impl Iterator<Item = Evidence> {
     [nozzle, bed, fan(index)].into_iter().flatten()
 }
 
-/// The run of layers that are all wrong, if it is under way by layer `by` and is not brief.
+/// The run of layers that are all wrong, if it is under way by layer `by` and lasts. Where later layers agree with
+/// the list, the list may be what was changed, and the forest decides which part to blame.
 fn early_run(index: &Index, by: usize, is_wrong: impl Fn(&Layer) -> bool) -> Range<usize> {
     let (below, above) = index.layers.split_at(by.min(index.layers.len()));
     let end = by + above.iter().take_while(|layer| is_wrong(layer)).count();
     let start = by - below.iter().rev().take_while(|layer| is_wrong(layer)).count();
-    if end > by && end - start >= LEAST_LAYERS { start..end } else { 0..0 }
+    if end > by && end - start >= LEAST_LAYERS && 5 * end >= 4 * index.layers.len() {
+        start..end
+    } else {
+        0..0
+    }
 }
 
 /// From the command that set it, if that is in or just before the layer.
@@ -82,10 +87,7 @@ fn fan(index: &Index) -> Vec<Evidence> {
     };
     let last = index.layers.len() - 1;
     let run = early_run(index, COOLED_LAYER.min(last), |layer| layer.states.iter().all(is_outside));
-    if run.end <= last.min(COOLED_LAYER + LEAST_LAYERS)
-        || 2 * run.len() < last.min(2 * COOLED_LAYER)
-        || last < 8
-    {
+    if run.is_empty() || 2 * run.len() < last || last < 8 {
         return Vec::new();
     }
     let expected = if least == most {

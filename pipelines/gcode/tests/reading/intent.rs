@@ -16,10 +16,10 @@ fn the_start_codes_last_wait_for_a_printing_temperature_is_kept() {
 fn listed_settings_are_read_at_either_end_of_a_long_file() {
     let padding = "; filler\n".repeat(30_000);
     let head = "; made by hand\n; nozzle_temperature = 220,240,220\r\n;Layer height: 0.16\n; standby_temperature = 150\n";
-    let tail =
-        "; hot_plate_temp = 55\n;   temperatureSetpointTemperatures,205,60\n; temperature = secret,-1,inf\n";
+    let tail = "; hot_plate_temp = 55\n;   temperatureSetpointTemperatures,205,60\n; temperature = secret,-1,inf\n\
+        ; material_flow_temp_graph = [[3.0,210],[12.0,220]]\n";
     let intent = index(format!("{head}{padding}{PRINT}{padding}{tail}")).intent;
-    assert_eq!(intent.nozzle_c, [220.0, 240.0, 205.0]);
+    assert_eq!(intent.nozzle_c, [220.0, 240.0, 205.0, 210.0]);
     assert_eq!((intent.bed_c, intent.layer_mm), (vec![55.0, 60.0], vec![0.16]));
 }
 
