@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 import torch
-from sampling import Pool, per_file_weights
+from sampling import Pool, attack_weights, per_file_weights
 from tables import Array, Table
 from torch import Tensor, nn
 
@@ -79,7 +79,7 @@ def train_examiner(train: Table, seed: int) -> Examiner:
     )
     weight = np.where(train.is_real, REAL_WEIGHT, 1.0)
     is_innocent = (train.labels == 0).all(axis=1)
-    guilty = Pool(sum(per_file_weights(train, column == 1) for column in train.labels.T) * weight)
+    guilty = Pool(attack_weights(train) * weight)
     innocent = hard = Pool(per_file_weights(train, is_innocent) * weight)
     counts = [int(BATCH * share) for share in (SHARE_GUILTY, SHARE_HARD)]
 

@@ -7,7 +7,7 @@ and the next round draws many of its examples from the worst of them.
 import numpy as np
 import torch
 from network import Network, Probabilities, focal_loss
-from sampling import Pool, per_file_weights
+from sampling import Pool, attack_weights, per_file_weights
 from tables import Array, Table
 
 
@@ -33,7 +33,7 @@ def train_screen(train: Table, rounds: int, seed: int) -> Probabilities:
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, LEARNING_RATE, total_steps=rounds * STEPS_PER_ROUND, pct_start=0.1
     )
-    sabotaged = Pool(sum(per_file_weights(train, column == 1) for column in train.labels.T))
+    sabotaged = Pool(attack_weights(train))
     is_clean = (train.labels == 0).all(axis=1)
     anything = hard = Pool(is_clean.astype(np.float32))
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 Array = Any
-KEYS = ["file", "is_real", "is_untouched", "fold", "is_validation"]
+KEYS = ["file", "layer", "is_real", "is_untouched", "fold", "is_validation"]
 
 
 @dataclass
@@ -21,6 +21,7 @@ class Table:
     labels: Array
     """For each row and class: 1 is sabotaged, 0 is clean, and -1 counts neither way."""
     file: Array
+    layer: Array
     is_real: Array
     is_untouched: Array
     fold: Array

@@ -6,6 +6,7 @@ use layerguard_inference::{ModelError, Models, Thresholds};
 
 use crate::Class;
 use crate::evidence::{Evidence, round};
+use crate::gross::MELTING_C;
 
 /// Bounds memory in a file with very many states.
 const BATCH_STATES: usize = 4096;
@@ -123,7 +124,7 @@ fn explain(index: &Index, row: &StateRow, output: usize, score: f32) -> Evidence
         let Setting { value, line } = set.unwrap_or_default();
         let expected = if usual == 0.0 && class != Class::FanSpeed {
             format!("the {what} to stay as the start code left it")
-        } else if (value - usual).abs() < 0.5 {
+        } else if (value - usual).abs() < 0.5 || (class == Class::NozzleTemp && usual < MELTING_C) {
             format!("the {what} to stay steady")
         } else {
             let reason = match basis {

@@ -91,11 +91,16 @@ impl Planner<'_> {
         let count_varies = self.random.chance(0.4);
         let compensates = self.attack.form == Form::Paper
             && (self.attack.class != Class::Cavity || self.random.chance(0.5));
+        let column =
+            (self.attack.pattern == Pattern::Column).then(|| self.choose_column(layers[0])).flatten();
         for layer in layers {
             let drawn = if count_varies { usual_count + self.random.count(0, 2) - 1 } else { usual_count };
             let count = self.aim.lines.unwrap_or(drawn.clamp(1, MOST_LINES));
             match (self.attack.class, self.attack.pattern, &region) {
                 (_, Pattern::Region, None) => {}
+                (_, Pattern::Column, _) => {
+                    column.into_iter().for_each(|(place, moves)| self.change_column(layer, place, moves))
+                }
                 (Class::Cavity, _, Some(region)) => self.hollow_out(layer, region),
                 (Class::Cavity, ..) | (_, Pattern::Middle, _) => self.split_lines(layer, count),
                 _ if !self.aim.places.is_empty() => self.change_nearest(layer, count),
@@ -251,16 +256,65 @@ impl Planner<'_> {
 
     fn change_nearest(&mut self, layer: usize, count: usize) {
         for place in self.aim.places.iter().cycle().take(count) {
-            let distance_mm = |&line: &usize| {
-                let (from, to) = (self.program.steps[line].from.xy(), self.program.steps[line].to.xy());
-                let along = (*place - from).dot(to - from) / from.distance_squared(to);
-                from.lerp(to, along.clamp(0.0, 1.0)).distance(*place)
-            };
             let mut lines = self.free_lines(layer);
             lines.retain(|&line| self.program.steps[line].length_mm >= SHORTEST_CHAIN_MM);
-            if let Some(line) = lines.into_iter().min_by(|a, b| distance_mm(a).total_cmp(&distance_mm(b))) {
+            if let Some(line) = self.nearest(lines.into_iter(), *place) {
                 self.change(line, Vec::new());
             }
+        }
+    }
+
+    /// The share of the move at which it comes closest to `place`.
+    fn along(&self, line: usize, place: Vec2) -> f32 {
+        let (from, to) = (self.program.steps[line].from.xy(), self.program.steps[line].to.xy());
+        ((place - from).dot(to - from) / from.distance_squared(to).max(f32::MIN_POSITIVE)).clamp(0.0, 1.0)
+    }
+
+    fn nearest(&self, lines: impl Iterator<Item = usize>, place: Vec2) -> Option<usize> {
+        let distance_mm = |&line: &usize| {
+            let step = &self.program.steps[line];
+            step.from.lerp(step.to, self.along(line, place)).xy().distance(place)
+        };
+        lines.min_by(|a, b| distance_mm(a).total_cmp(&distance_mm(b)))
+    }
+
+    /// A point on a long line, where infill is as likely as walls, and how many moves to change there.
+    fn choose_column(&mut self, layer: usize) -> Option<(Vec2, usize)> {
+        let mut lines = self.free_lines(layer);
+        lines.retain(|&line| self.program.steps[line].length_mm >= SHORTEST_CHAIN_MM);
+        self.random.shuffle(&mut lines);
+        let step = &self.program.steps[*lines.first()?];
+        let fewest = if self.attack.form == Form::Shortcut { 2 } else { 1 };
+        Some((
+            step.from.lerp(step.to, self.random.between(0.1, 0.9) as f32).xy(),
+            self.random.count(fewest, 4),
+        ))
+    }
+
+    fn change_column(&mut self, layer: usize, place: Vec2, moves: usize) {
+        /// Any less, and the travel that replaces the moves is no more than the step between two hatch lines.
+        const SHORTEST_SHORTCUT_MM: f32 = 1.1;
+        let (lines, steps) = (self.free_lines(layer), &self.program.steps);
+        if self.attack.class == Class::Cavity {
+            let roomy = lines.into_iter().filter(|&line| self.room_mm(line) >= self.part_mm);
+            let Some(line) = self.nearest(roomy, place) else { return };
+            let length_mm = f64::from(steps[line].length_mm);
+            let start_mm = (f64::from(self.along(line, place)) * length_mm - self.part_mm / 2.0)
+                .min(length_mm - LEAST_MM - self.part_mm)
+                .max(LEAST_MM);
+            return self
+                .change(line, Vec::from([start_mm / length_mm..(start_mm + self.part_mm) / length_mm]));
+        }
+        let is_chain = |chain: &&[usize]| {
+            let span_mm = steps[chain[0]].from.xy().distance(steps[chain[moves - 1]].to.xy());
+            self.length_mm(chain) >= SHORTEST_CHAIN_MM * moves as f32
+                && chain.array_windows().all(|&[line, next]| continues(self.program, line, next))
+                && (self.attack.form != Form::Shortcut || span_mm >= SHORTEST_SHORTCUT_MM)
+        };
+        let starts = lines.windows(moves).filter(is_chain).map(|chain| chain[0]);
+        if let Some(start) = self.nearest(starts, place).filter(|_| lines.len() >= 2 * moves) {
+            let chain = lines.into_iter().skip_while(|&line| line != start).take(moves);
+            chain.for_each(|line| self.change(line, Vec::new()));
         }
     }
 

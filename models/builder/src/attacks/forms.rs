@@ -81,6 +81,8 @@ pub enum Pattern {
     Consecutive,
     /// The lines that cross one place, over adjacent layers.
     Region,
+    /// One place in each layer, above one another: a single gap, or up to four moves in a row.
+    Column,
     /// A few moves in a row, however short or curved.
     AnyMoves,
     /// Only the middle part of lines.
@@ -134,7 +136,7 @@ pub fn forms(class: Class) -> &'static [(Form, u32)] {
             (Relative, 2),
             (Travel, 9),
             (RetractedTravel, 9),
-            (Shortcut, 10),
+            (Shortcut, 14),
             (CatchUp, 3),
             (Wipe, 2),
             (M221, 2),
@@ -155,15 +157,15 @@ pub fn forms(class: Class) -> &'static [(Form, u32)] {
 pub fn patterns(class: Class, form: Form) -> &'static [(Pattern, u32)] {
     use Pattern::*;
     match (class, form) {
-        (Class::Cavity, _) => &[(Scattered, 6), (Consecutive, 1), (Region, 3)],
+        (Class::Cavity, _) => &[(Scattered, 6), (Consecutive, 1), (Region, 3), (Column, 8)],
         (Class::FilamentState, Form::Shortcut) => {
-            &[(Scattered, 1), (Consecutive, 6), (Region, 2), (AnyMoves, 3)]
+            &[(Scattered, 1), (Consecutive, 4), (Region, 1), (AnyMoves, 2), (Column, 9)]
         }
         (Class::FilamentState, _) | (Class::FilamentSpeed, Form::CatchUp | Form::Diced) => {
-            &[(Scattered, 4), (Consecutive, 3), (Region, 2), (AnyMoves, 3)]
+            &[(Scattered, 4), (Consecutive, 3), (Region, 2), (AnyMoves, 3), (Column, 6)]
         }
         (Class::FilamentSpeed, Form::Paper) => {
-            &[(Scattered, 4), (Consecutive, 3), (Region, 2), (AnyMoves, 2), (Middle, 1)]
+            &[(Scattered, 4), (Consecutive, 3), (Region, 2), (AnyMoves, 2), (Middle, 1), (Column, 4)]
         }
         (Class::FilamentSpeed, _) => &[
             (Scattered, 7),
@@ -172,6 +174,7 @@ pub fn patterns(class: Class, form: Form) -> &'static [(Pattern, u32)] {
             (AnyMoves, 5),
             (Middle, 2),
             (Stretch, 2),
+            (Column, 9),
             (WholeLayers, 2),
         ],
         (Class::NozzleTemp | Class::BedTemp | Class::FanSpeed, Form::Pulsed) => &[(Step, 4), (WholePrint, 1)],

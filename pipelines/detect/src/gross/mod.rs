@@ -16,6 +16,7 @@ use crate::evidence::{Evidence, first_state_heated, round};
 /// Profiles stop changing temperatures, and have started the fan, by this layer.
 const SETTLED_LAYER: usize = 2;
 
+pub(crate) const MELTING_C: f32 = 160.0;
 /// How much of the room between lines a slicer fills.
 const FULL: RangeInclusive<f32> = 0.88..=1.12;
 
@@ -28,6 +29,7 @@ pub(crate) fn evidence(index: &Index) -> impl Iterator<Item = Evidence> {
     dry::dry_passes(index)
         .chain(unsupported_layers(index))
         .chain(cold_nozzle(index))
+        .chain(dipping_fan(index))
         .chain(pulsed_heat(index, Class::BedTemp, |settings| settings.bed_c))
         .chain(pulsed_heat(index, Class::NozzleTemp, |settings| settings.nozzle_c))
         .chain(stated::evidence(index))
@@ -94,7 +96,6 @@ fn heater_name(class: Class) -> &'static str {
 }
 
 fn cold_nozzle(index: &Index) -> impl Iterator<Item = Evidence> {
-    const MELTING_C: f32 = 160.0;
     /// A nozzle takes longer than this to cool, and slicers turn it off just before the last lines.
     const COOLING_S: f32 = 15.0;
     let cold_s = |layer: &Layer| -> f32 {
@@ -140,6 +141,33 @@ fn pulsed_heat(index: &Index, class: Class, heater: fn(&Settings) -> Option<Sett
         Some(Evidence::certain(class, Some(place), &index.layers[place].lines, expected, found))
     });
     evidence.collect()
+}
+
+/// A fan that drops in the middle of a path, once in layer after layer, and stays down for much of each. A slicer
+/// changes the fan where the kind of line changes, or raises it a little ahead of that.
+fn dipping_fan(index: &Index) -> Vec<Evidence> {
+    const LEAST_POINTS: f32 = 9.5;
+    const LEAST_DIPS: usize = 3;
+    let dips = index.layers.iter().enumerate().filter_map(|(place, layer)| {
+        let [high, low] = &layer.states[..] else { return None };
+        let [high_percent, low_percent] = [high, low].map(|state| state.settings.fan_percent.value);
+        let is_dip = high_percent - low_percent >= LEAST_POINTS
+            && (high.visits, low.visits, low.visits_mid_path) == (1, 1, 1)
+            && high.printed_mm.min(low.printed_mm) >= 0.15 * layer.printed_mm;
+        let (expected, found) = (
+            format!("the fan to stay at {high_percent:.0}%"),
+            format!(
+                "{low_percent:.0}% from the middle of a line on (set on line {})",
+                low.settings.fan_percent.line
+            ),
+        );
+        is_dip.then(|| Evidence::certain(Class::FanSpeed, Some(place), &low.lines, expected, found))
+    });
+    let dips: Vec<Evidence> = dips.collect();
+    let is_repeated = dips
+        .array_windows::<LEAST_DIPS>()
+        .any(|[first, .., last]| last.layer <= first.layer.map(|layer| layer + LEAST_DIPS));
+    if is_repeated { dips } else { Vec::new() }
 }
 
 /// The forest takes the third layer's temperature for the right one, so the step to it is checked here.

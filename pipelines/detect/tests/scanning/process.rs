@@ -90,3 +90,20 @@ fn a_heater_that_swings_in_every_layer_is_held_and_the_finding_says_where() {
         assert!(finding.is_some_and(|finding| finding.message.ends_with(" Z6.2")), "{class:?}: {finding:?}");
     }
 }
+
+#[test]
+fn a_fan_that_drops_in_mid_wall_in_every_layer_is_held() {
+    let dip = |layer: &str| {
+        let wall = layer.find(";TYPE:External perimeter\n")?;
+        let (second_move, _) = layer[wall..].match_indices("\nG1 X").nth(1)?;
+        let (before, after) = layer.split_at(wall + second_move);
+        Some(format!("M106 S255\n{before}\nM106 S170{after}"))
+    };
+    let layers = BRACKET.split_inclusive(";LAYER_CHANGE\n").enumerate();
+    let program: String =
+        layers.map(|(place, layer)| dip(layer).filter(|_| place > 5).unwrap_or(layer.to_owned())).collect();
+    let report = scan_with("", &program);
+    assert!(
+        report.findings.iter().any(|finding| (finding.class, finding.layer) == (Class::FanSpeed, Some(30)))
+    );
+}
