@@ -46,8 +46,7 @@ impl Form {
             match part.name() {
                 Some("file") if upload.is_some() => return Err(malformed("it holds more than one file")),
                 Some("file") => {
-                    let name = FileName::new(part.file_name().unwrap_or_default())
-                        .map_err(|problem| Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, problem))?;
+                    let name = FileName::new(part.file_name().unwrap_or_default())?;
                     upload = Some((name, spool(part, backend, &other_bytes).await?));
                 }
                 Some("select") => select = is_true(part).await?,
@@ -56,6 +55,7 @@ impl Form {
             }
         }
         let (name, file) = upload.ok_or_else(|| malformed("it has no field called `file`"))?;
+        name.check_format(&file.head().await.map_err(unwritable)?)?;
         Ok(Self { name, file, select, print })
     }
 }

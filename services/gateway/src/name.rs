@@ -2,10 +2,22 @@
 
 use std::fmt::{self, Display};
 
+use layerguard_gcode::Container;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 /// Under any other name a host could take the file for something else, such as settings or firmware.
-const EXTENSIONS: [&str; 10] = ["gcode", "gco", "gc", "g", "nc", "bgcode", "bgc", "ufp", "3mf", "gx"];
+const EXTENSIONS: [(&str, Option<Container>); 10] = [
+    ("gcode", None),
+    ("gco", None),
+    ("gc", None),
+    ("g", None),
+    ("nc", None),
+    ("bgcode", Some(Container::Bgcode)),
+    ("bgc", Some(Container::Bgcode)),
+    ("ufp", Some(Container::Zip)),
+    ("3mf", Some(Container::Zip)),
+    ("gx", Some(Container::Gx)),
+];
 /// Leaves room for a mark within the 255 bytes of most file systems.
 const MAX_BYTES: usize = 200;
 const MARK_DIGITS: usize = 8;
@@ -13,8 +25,13 @@ const RESERVED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub(crate) enum NameError {
-    #[error("the file's name must end in one of .{}", EXTENSIONS.join(" ."))]
+    #[error("the file's name must end in one of .{}", EXTENSIONS.map(|(known, _)| known).join(" ."))]
     Extension,
+    #[error(
+        "this {} cannot be sent as .{extension}: the printer would not read it as the scan does",
+        content.map_or("plain file".to_owned(), |container| container.to_string())
+    )]
+    Format { content: Option<Container>, extension: String },
     #[error("the file's name must have at most {MAX_BYTES} bytes")]
     TooLong,
 }
@@ -25,6 +42,8 @@ pub(crate) enum NameError {
 pub(crate) struct FileName {
     stem: String,
     extension: String,
+    /// What a host takes a file of this name for. `None` is plain text.
+    format: Option<Container>,
 }
 
 impl FileName {
@@ -32,13 +51,21 @@ impl FileName {
         let name = given.rsplit(['/', '\\']).next().unwrap_or_default().trim();
         let name = name.replace(|character| !is_plain(character), "_");
         let (stem, extension) = name.trim_start_matches(['.', ' ']).rsplit_once('.').unwrap_or_default();
-        if !EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)) {
-            return Err(NameError::Extension);
-        }
+        let known = EXTENSIONS.into_iter().find(|(known, _)| extension.eq_ignore_ascii_case(known));
+        let (_, format) = known.ok_or(NameError::Extension)?;
         if name.len() > MAX_BYTES {
             return Err(NameError::TooLong);
         }
-        Ok(Self { stem: stem.to_owned(), extension: extension.to_owned() })
+        Ok(Self { stem: stem.to_owned(), extension: extension.to_owned(), format })
+    }
+
+    /// The scan goes by a file's first bytes and a host by its name. Under the name `.gcode`, a printer would run
+    /// whatever an archive's compressed bytes were made to spell.
+    pub(crate) fn check_format(&self, head: &[u8]) -> Result<(), NameError> {
+        match Container::of(head) {
+            content if content == self.format => Ok(()),
+            content => Err(NameError::Format { content, extension: self.extension.clone() }),
+        }
     }
 
     /// A name that no other bytes get.

@@ -3,6 +3,7 @@
 //! PrusaSlicer and OrcaSlicer show the body of any error. Cura shows its first 100 characters, and only if the
 //! type is exactly `text/plain` and the status is none of 401, 403 and 409. So the reason comes first.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 
 use axum::http::{StatusCode, header};
@@ -10,6 +11,8 @@ use axum::response::{IntoResponse, Response};
 use layerguard_protocol::Cause;
 use layerguard_protocol::v1::{CheckClearanceResponse, ClearanceReason, Finding, Job, Verdict};
 use tonic::{Code, Status};
+
+use crate::name::NameError;
 
 const FINDINGS_SHOWN: usize = 5;
 
@@ -42,28 +45,40 @@ impl Refusal {
             return held(format!("rejected by {}: {}", decision.reviewer, decision.reason))
                 .and("Nothing was sent to the printer.");
         }
-        let mut findings: Vec<_> = job.plates.iter().flat_map(|plate| &plate.findings).collect();
-        findings.sort_by(|a, b| b.severity.cmp(&a.severity).then(b.score.total_cmp(&a.score)));
-        let Some((worst, others)) = findings.split_first() else {
+        let mut findings: Vec<_> = (job.plates.iter())
+            .flat_map(|plate| plate.findings.iter().map(|finding| (plate.number, finding)))
+            .collect();
+        findings.sort_by(|(_, a), (_, b)| b.severity.cmp(&a.severity).then(b.score.total_cmp(&a.score)));
+        // One fault can fill many layers, and must not crowd out another.
+        let mut kinds = HashSet::new();
+        let mut reasons = (findings.iter())
+            .filter(|(plate, finding)| kinds.insert((plate, &finding.class)))
+            .take(FINDINGS_SHOWN)
+            .map(|&(plate, finding)| describe(plate, finding));
+        let Some(worst) = reasons.next() else {
             let reason = "the printer's profile or the model changed during the scan. Send the file again.";
             return Self::new(StatusCode::SERVICE_UNAVAILABLE, reason);
         };
         let verdict = if job.verdict() == Verdict::Block { "block" } else { "review" };
-        let mut refusal = held(format!("held ({verdict}): {}", describe(worst)));
-        for finding in others.iter().take(FINDINGS_SHOWN - 1) {
-            refusal = refusal.and(describe(finding));
-        }
-        if let Some(more @ 1..) = findings.len().checked_sub(FINDINGS_SHOWN) {
+        let mut refusal = reasons.fold(held(format!("held ({verdict}): {worst}")), Self::and);
+        if let more @ 1.. = findings.len() - refusal.lines.len() {
             refusal = refusal.and(format_args!("and {more} more"));
         }
         refusal.and("Nothing was sent to the printer. If a reviewer releases the file, it will be delivered but not started.")
     }
 }
 
-fn describe(finding: &Finding) -> String {
+fn describe(plate: Option<u32>, finding: &Finding) -> String {
+    let plate = plate.map(|plate| format!(" on plate {plate}")).unwrap_or_default();
     let layer = finding.layer.map(|layer| format!(" in layer {layer}")).unwrap_or_default();
     let Finding { class, first_line, found, expected, .. } = finding;
-    format!("{class}{layer}, line {first_line}: {found} (expected {expected})")
+    format!("{class}{plate}{layer}, line {first_line}: {found} (expected {expected})")
+}
+
+impl From<NameError> for Refusal {
+    fn from(problem: NameError) -> Self {
+        Self::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, problem)
+    }
 }
 
 impl From<Status> for Refusal {

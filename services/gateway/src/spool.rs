@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::pin::pin;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -53,6 +54,11 @@ impl SpoolWriter {
 }
 
 impl Spool {
+    /// The first chunk.
+    pub(crate) async fn head(&self) -> io::Result<Bytes> {
+        pin!(self.chunks()).next().await.unwrap_or(Ok(Bytes::new()))
+    }
+
     pub(crate) fn chunks(&self) -> impl Stream<Item = io::Result<Bytes>> + Send + use<> {
         let Self { file, size, .. } = self.clone();
         stream::iter((0..size).step_by(CHUNK_BYTES)).then(move |start| {

@@ -19,7 +19,7 @@ fn a_released_file_is_delivered_once_and_never_started(backend: Backend) {
     let held = hosts.each_ref().map(|(name, _)| {
         shop.upload(name, "clean.gcode", &[]).is_stored();
         ["part.gcode;filename=clean.gcode", "part.gcode", "part.gcode"].map(|file| {
-            shop.upload(name, file, &PRINT).is_refused(422, "held (review): unsafe_command in layer")
+            shop.upload(name, file, &PRINT).was_refused(422, "held (review): unsafe_command in layer")
         })
     });
     shop.cluster.kill_coordinators();
@@ -42,20 +42,20 @@ fn a_released_file_is_delivered_once_and_never_started(backend: Backend) {
     // To send it again after the release is to ask for it.
     shop.upload("voron", "part.gcode", &PRINT).is_printing();
     shop.decide("revoke", &held[0][2]);
-    shop.upload("voron", "part.gcode;filename=again.gcode", &PRINT).is_refused(422, "held (review)");
+    shop.upload("voron", "part.gcode;filename=again.gcode", &PRINT).was_refused(422, "held (review)");
     shop.decide("reject", &held[0][2]);
-    shop.upload("voron", "part.gcode", &PRINT).is_refused(422, "looked at it");
+    shop.upload("voron", "part.gcode", &PRINT).was_refused(422, "looked at it");
     assert_eq!(hosts[0].1.started(), ["part.gcode"]);
 }
 
 #[test]
 fn a_file_is_judged_by_the_profile_of_its_printer() {
     let OneHost { shop, host, .. } = &OneHost::start(Backend::OneMachine, &[]);
-    shop.upload("voron", SABOTAGED, &PRINT).is_refused(422, "cavity in layer");
+    shop.upload("voron", SABOTAGED, &PRINT).was_refused(422, "cavity in layer");
     shop.cluster.sample("part.gcode");
     shop.cluster.sandbox.write("cool.toml", "max_nozzle_temp_c = 200");
     shop.cluster.run(&["admin", "printer", "set", "voron", "--profile", "cool.toml"]).exits(0);
-    shop.upload("voron", "part.gcode", &PRINT).is_refused(422, "held (block)");
+    shop.upload("voron", "part.gcode", &PRINT).was_refused(422, "held (block)");
     assert_eq!(host.printer().requests, 0);
 }
 
@@ -64,7 +64,7 @@ fn a_released_file_waits_for_its_host_unless_it_is_revoked_or_damaged_meanwhile(
     let OneHost { shop, host, .. } = &OneHost::start(Backend::OneMachine, &[]);
     let held = ["revoked.gcode", "damaged.gcode", "wanted.gcode"].map(|name| {
         shop.flagged(name);
-        shop.upload("voron", name, &PRINT).is_refused(422, "held")
+        shop.upload("voron", name, &PRINT).was_refused(422, "held")
     });
     let [stored] = &files_holding(&shop.cluster.store_folder(), b"; damaged.gcode")[..] else { panic!() };
     std::fs::write(stored, std::fs::read_to_string(stored).unwrap().replace("M92 E90", "M92 E10")).unwrap();
@@ -86,7 +86,7 @@ fn a_revocation_stops_a_file_that_is_on_its_way() {
     let OneHost { shop, host, wire, .. } = &OneHost::start(Backend::OneMachine, &[]);
     // More than the buffers of a connection hold.
     shop.flag("large.gcode", shop.cluster.large_sample("large.gcode", 48 << 20));
-    let held = shop.upload("voron", "large.gcode", &PRINT).is_refused(422, "held");
+    let held = shop.upload("voron", "large.gcode", &PRINT).was_refused(422, "held");
     wire.hold_after(Direction::ToServer, 100_000);
     shop.decide("release", &held);
     wire.wait_until_holding(Direction::ToServer);

@@ -47,23 +47,23 @@ fn each_host_gets_the_scanned_bytes_in_its_configured_place_and_no_other_address
         shop.upload(name, file, &steering).is_printing();
         assert!(host.started() == [path] && host.file(path).as_ref() == Some(content), "{name}");
     }
-    shop.upload("voron", "part.gcode;filename=printer.cfg", &[]).is_refused(415, "must end in");
+    shop.upload("voron", "part.gcode;filename=printer.cfg", &[]).was_refused(415, "must end in");
 
     // A busy Moonraker queues the print, and a busy PrusaLink refuses it.
     for host in [&moonraker, &by_key] {
         host.printer().is_busy = true;
     }
     shop.upload("voron", "part.gcode;filename=next.gcode", &PRINT).is_printing();
-    shop.upload("mini", "part.gcode;filename=next.gcode", &PRINT).is_refused(502, "not started");
+    shop.upload("mini", "part.gcode;filename=next.gcode", &PRINT).was_refused(502, "not started");
     by_key.printer().is_busy = false;
     shop.upload("mini", "part.gcode;filename=next.gcode", &PRINT).is_printing();
 
     moonraker.answer_all_with(307, &format!("{proxy}/server/files/upload"), "");
-    shop.upload("voron", "part.gcode", &PRINT).is_refused(502, "not delivered");
+    shop.upload("voron", "part.gcode", &PRINT).was_refused(502, "not delivered");
     moonraker.answer_all_with(401, "", &format!("{SECRET} has expired"));
-    shop.upload("voron", "part.gcode", &PRINT).is_refused(502, "has expired");
+    shop.upload("voron", "part.gcode", &PRINT).was_refused(502, "has expired");
     moonraker.answer_all_with(200, "", "<html>A web page</html>");
-    shop.upload("voron", "part.gcode", &[]).is_refused(502, "perhaps not delivered");
+    shop.upload("voron", "part.gcode", &[]).was_refused(502, "perhaps not delivered");
     assert_eq!(elsewhere.printer().requests, 0);
 
     let received =
@@ -103,9 +103,9 @@ fn slicers_find_what_they_ask_an_octoprint_for_and_nothing_else_reaches_the_host
         ("api/files/sdcard", "{}"),
         ("printer/gcode/script", r#"{"script": "M502"}"#),
     ] {
-        ask(path, &["--json", command]).is_refused(404, "only takes uploads");
+        ask(path, &["--json", command]).was_refused(404, "only takes uploads");
     }
-    ask("api/files/local/part.gcode", &["--request", "DELETE"]).is_refused(404, "only takes uploads");
+    ask("api/files/local/part.gcode", &["--request", "DELETE"]).was_refused(404, "only takes uploads");
     assert_eq!(host.printer().requests, 0);
 
     // Cura sends `select` after the file, and then posts it again to the path that it finds in `Location`.
@@ -153,7 +153,7 @@ fn tls_carries_uploads_from_slicers_and_to_hosts_whose_certificate_is_trusted() 
 
     let content = shop.cluster.sample("part.gcode");
     let options = ["--http1.1", "--cacert", "server.pem", "--form", "print=true"];
-    shop.upload("wary", "part.gcode", &options).is_refused(502, "certificate");
+    shop.upload("wary", "part.gcode", &options).was_refused(502, "certificate");
     assert_eq!(host.printer().requests, 0);
     shop.upload("trusting", "part.gcode", &options).is_printing();
     assert!(host.file("part.gcode") == Some(content));

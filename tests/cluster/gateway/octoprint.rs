@@ -66,7 +66,7 @@ fn a_real_octoprint_prints_what_passes_and_only_stores_what_is_released() {
     assert_eq!(octoprint.call("job", &[])["job"]["file"]["path"], "screened/Träger 1.gcode");
 
     // It has the name of the file that is selected, and asks to be printed.
-    let held = shop.upload("ender", "other.gcode;filename=Träger 1.gcode", &PRINT).is_refused(422, "M92");
+    let held = shop.upload("ender", "other.gcode;filename=Träger 1.gcode", &PRINT).was_refused(422, "M92");
     assert_eq!(
         octoprint.folder.list("uploads/screened").iter().filter(|name| name.ends_with(".gcode")).count(),
         1
@@ -81,7 +81,7 @@ fn a_real_octoprint_prints_what_passes_and_only_stores_what_is_released() {
     octoprint.wait_until_it_is("Printing");
     octoprint.call("job", &["--json", r#"{"command": "cancel"}"#]);
     octoprint.wait_until_it_is("Operational");
-    shop.upload("ender", "Träger 1.gcode", &PRINT).is_refused(423, "already started");
+    shop.upload("ender", "Träger 1.gcode", &PRINT).was_refused(423, "already started");
     assert_eq!(octoprint.prints_started(), 1);
 
     assert_eq!(

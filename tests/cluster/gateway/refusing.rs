@@ -4,6 +4,7 @@ use layerguard_protocol::{Cause, v1};
 
 use super::fake_host::{FakeHost, Kind, SECRET};
 use super::shop::{OneHost, PRINT, Shop, printer, with_key};
+use crate::containers::{in_every_format, three_mf};
 use crate::harness::{Api, Backend, CLEAN, Cluster, Direction, Port, assert_refused, call, wait_until};
 
 #[test]
@@ -12,8 +13,11 @@ fn with_no_verdict_in_time_nothing_is_sent_and_a_later_pass_is_not_started() {
     let settings = ["gateway.wait = '200ms'", &printer("voron", "moonraker", host.address, &with_key())];
     let shop = Shop::open(Cluster::start(Backend::OneMachine, &settings), &["voron"]);
     shop.flagged("flagged.gcode");
+    // The job after it clears the same bytes.
+    let cancelled = shop.upload("voron", &format!("{CLEAN};filename=cancelled.gcode"), &PRINT);
+    shop.cluster.run(&["job", "cancel", cancelled.job()]).exits(0);
     for name in ["flagged.gcode", CLEAN] {
-        shop.upload("voron", name, &PRINT).is_refused(504, "not scanned within 200ms");
+        shop.upload("voron", name, &PRINT).was_refused(504, "not scanned within 200ms");
     }
     assert_eq!(host.printer().requests, 0);
 
@@ -27,7 +31,9 @@ fn a_silent_host_is_given_up() {
     let OneHost { shop, wire, .. } =
         &OneHost::start(Backend::OneMachine, &["gateway.host_timeout = '200ms'"]);
     wire.hold_after(Direction::ToClient, 0);
-    assert!(shop.upload("voron", CLEAN, &[]).is_refused(502, "Layerguard").body.contains("silent for 200ms"));
+    assert!(
+        shop.upload("voron", CLEAN, &[]).was_refused(502, "Layerguard").body.contains("silent for 200ms")
+    );
 }
 
 #[test]
@@ -47,28 +53,28 @@ fn wrong_callers_and_wrong_uploads_reach_no_host() {
         (&cluster.token("reader", &["--role", "read"]), "lacks the role submit"),
         (&cluster.token("other", &["--role", "submit", "--printer", "off"]), "confined"),
     ] {
-        shop.request(token, "voron/api/version", &[]).reply().is_refused(403, reason);
-        shop.request(token, "voron/api/files/local", &["--form", &file]).reply().is_refused(403, reason);
+        shop.request(token, "voron/api/version", &[]).reply().was_refused(403, reason);
+        shop.request(token, "voron/api/files/local", &["--form", &file]).reply().was_refused(403, reason);
     }
-    shop.upload("nowhere", CLEAN, &[]).is_refused(404, "no printer called");
-    shop.upload("unregistered", CLEAN, &[]).is_refused(404, "admin printer set");
+    shop.upload("nowhere", CLEAN, &[]).was_refused(404, "no printer called");
+    shop.upload("unregistered", CLEAN, &[]).was_refused(404, "admin printer set");
     // It is free to try again, as nothing can have started.
     for _ in 0..2 {
-        shop.upload("off", CLEAN, &PRINT).is_refused(502, "not delivered: Connection refused");
+        shop.upload("off", CLEAN, &PRINT).was_refused(502, "not delivered: Connection refused");
     }
 
     cluster.sandbox.write("empty.gcode", "");
-    shop.upload("voron", "empty.gcode", &PRINT).is_refused(422, "not scanned");
+    shop.upload("voron", "empty.gcode", &PRINT).was_refused(422, "not scanned");
     cluster.large_sample("large.gcode", 1_100_000);
-    shop.upload("voron", "large.gcode", &PRINT).is_refused(413, "limit of 1000000 bytes");
-    shop.upload("voron", CLEAN, &["--form", &file]).is_refused(400, "more than one file");
+    shop.upload("voron", "large.gcode", &PRINT).was_refused(413, "limit of 1000000 bytes");
+    shop.upload("voron", CLEAN, &["--form", &file]).was_refused(400, "more than one file");
     let post = |options: &[&str]| shop.request(&shop.token, "voron/api/files/local", options).reply();
-    post(&PRINT).is_refused(400, "no field called `file`");
-    post(&["--data-binary", &format!("@{CLEAN}")]).is_refused(400, "multipart/form-data");
+    post(&PRINT).was_refused(400, "no field called `file`");
+    post(&["--data-binary", &format!("@{CLEAN}")]).was_refused(400, "multipart/form-data");
     let part = "--edge\r\nContent-Disposition: form-data; name=\"file\"; filename=\"cut.gcode\"\r\n\r\n";
     cluster.sandbox.write("cut", [part.as_bytes(), &cluster.sandbox.read(CLEAN)].concat());
     let form = "Content-Type: multipart/form-data; boundary=edge";
-    post(&["--header", form, "--data-binary", "@cut"]).is_refused(400, "cannot read the upload");
+    post(&["--header", form, "--data-binary", "@cut"]).was_refused(400, "cannot read the upload");
     assert_eq!(host.printer().requests, 0);
 
     let forged = call(
@@ -77,6 +83,32 @@ fn wrong_callers_and_wrong_uploads_reach_no_host() {
             .finish_delivery(v1::FinishDeliveryRequest::default()),
     );
     assert_refused(forged, Cause::MissingRole);
+}
+
+#[test]
+fn a_file_goes_only_under_a_name_of_its_own_format() {
+    let OneHost { shop, host, .. } = &OneHost::start(Backend::OneMachine, &[]);
+    let text = shop.cluster.sandbox.read(CLEAN);
+    for (name, content) in in_every_format(&text) {
+        shop.cluster.sandbox.write(name, content);
+        shop.upload("voron", &format!("{name};filename=part.gcode"), &PRINT)
+            .was_refused(415, "sent as .gcode");
+    }
+    for extension in ["bgcode", "ufp", "gx"] {
+        let file = format!("{CLEAN};filename=part.{extension}");
+        shop.upload("voron", &file, &PRINT).was_refused(415, "this plain file cannot be sent");
+    }
+    assert_eq!(host.printer().requests, 0);
+}
+
+#[test]
+fn one_flagged_plate_holds_the_file_and_is_named() {
+    let OneHost { shop, host, .. } = &OneHost::start(Backend::OneMachine, &[]);
+    let (clean, flagged) = (shop.cluster.sandbox.read(CLEAN), shop.flagged("flagged.gcode"));
+    shop.cluster.sandbox.write("order.3mf", three_mf(&[(1, &clean), (2, &flagged), (3, &flagged)]));
+    let held = shop.upload("voron", "order.3mf", &PRINT).was_refused(422, "unsafe_command on plate 2");
+    assert!(held.body.contains("\nunsafe_command on plate 3") && !held.body.contains("plate 1"), "{held:?}");
+    assert_eq!(host.printer().requests, 0);
 }
 
 #[test]
@@ -122,6 +154,6 @@ fn the_documented_settings_start_a_gateway() {
 fn an_upload_that_stalls_is_dropped() {
     let OneHost { shop, host, .. } = &OneHost::start(Backend::OneMachine, &["limits.upload_stall = '200ms'"]);
     shop.cluster.front.hold_after(Direction::ToServer, 100_000);
-    shop.upload("voron", CLEAN, &PRINT).is_refused(400, "made no progress");
+    shop.upload("voron", CLEAN, &PRINT).was_refused(400, "made no progress");
     assert_eq!(host.printer().requests, 0);
 }

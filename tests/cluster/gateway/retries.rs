@@ -27,7 +27,7 @@ fn duplicates_start_one_print_and_a_reprint_starts_another(backend: Backend) {
     wire.release();
     duplicates.into_iter().for_each(|request| request.reply().is_printing());
     shop.upload("voron", "part.gcode", &PRINT)
-        .is_refused(423, "already started. To print it again, rename it");
+        .was_refused(423, "already started. To print it again, rename it");
     assert_eq!(host.started(), ["part.gcode"]);
 
     shop.upload("voron", "part.gcode;filename=second.gcode", &PRINT).is_printing();
@@ -61,7 +61,7 @@ fn a_crash_after_the_start_is_not_undone(backend: Backend) {
     // However late the retry comes, it is told first.
     let_the_window_pass(shop);
     shop.upload("voron", "part.gcode", &PRINT)
-        .is_refused(423, "may have started. To print it again, send it once more");
+        .was_refused(423, "may have started. To print it again, send it once more");
     assert_eq!(host.started().len(), 1);
     shop.upload("voron", "part.gcode", &PRINT).is_printing();
 }
@@ -79,9 +79,9 @@ fn a_lost_answer_on_either_side_starts_nothing_twice() {
 
     let request = begin("host-lost.gcode");
     wire.cut();
-    request.reply().is_refused(502, "may have started");
+    request.reply().was_refused(502, "may have started");
     for _ in 0..2 {
-        shop.upload("voron", "host-lost.gcode", &PRINT).is_refused(423, "may have started");
+        shop.upload("voron", "host-lost.gcode", &PRINT).was_refused(423, "may have started");
     }
 
     // The slicer gives up and sends again, while the host is still busy with the first request.
@@ -98,7 +98,7 @@ fn a_start_that_surely_failed_can_be_tried_again_at_once() {
     let OneHost { shop, host, .. } = &OneHost::start(Backend::OneMachine, &[]);
     shop.cluster.sample("part.gcode");
     host.answer_all_with(503, "", "Starting up");
-    shop.upload("voron", "part.gcode", &PRINT).is_refused(502, "not delivered");
+    shop.upload("voron", "part.gcode", &PRINT).was_refused(502, "not delivered");
     host.printer().fault = None;
     shop.upload("voron", "part.gcode", &PRINT).is_printing();
     assert_eq!(shop.deliveries(2, "outcome, started"), ["failed false", "delivered true"]);
@@ -132,7 +132,7 @@ fn a_sender_that_missed_its_answer_gets_it_once() {
     }
 
     shop.upload("voron", "part.gcode", &PRINT).is_printing();
-    shop.upload("voron", "part.gcode", &PRINT).is_refused(423, "already started");
+    shop.upload("voron", "part.gcode", &PRINT).was_refused(423, "already started");
     let listed =
         call(api.deliveries().list_deliveries(v1::ListDeliveriesRequest { job_id: job.id })).unwrap();
     assert_eq!(Vec::from_iter(listed.deliveries.iter().map(|delivery| delivery.started)), [Some(true)]);

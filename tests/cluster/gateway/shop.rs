@@ -90,7 +90,7 @@ impl Shop {
     /// `decision` is `release`, `reject` or `revoke`.
     #[track_caller]
     pub fn decide(&self, decision: &str, held: &Reply) {
-        let (_, job) = held.body.trim_end().rsplit_once("\nJob ").unwrap();
+        let job = held.job();
         let alarm = if decision == "revoke" { &[][..] } else { &["--true-alarm"] };
         self.cluster.run(&[&["review", decision, job, "--reason", "looked at it"], alarm].concat()).exits(0);
     }
@@ -128,6 +128,12 @@ pub struct Reply {
 }
 
 impl Reply {
+    /// The job that a refusal names.
+    #[track_caller]
+    pub fn job(&self) -> &str {
+        self.body.trim_end().rsplit_once("\nJob ").unwrap().1
+    }
+
     #[track_caller]
     pub fn json(&self, status: u16) -> Value {
         assert_eq!(self.status, status, "{self:?}");
@@ -146,7 +152,7 @@ impl Reply {
 
     /// `reason` is within the little that Cura shows.
     #[track_caller]
-    pub fn is_refused(self, status: u16, reason: &str) -> Self {
+    pub fn was_refused(self, status: u16, reason: &str) -> Self {
         assert_eq!((self.status, self.content_type.as_str()), (status, "text/plain"), "{self:?}");
         assert!(format!("{:.100}", self.body).contains(reason), "{self:?}");
         assert!(!self.body.contains(SECRET), "{self:?}");

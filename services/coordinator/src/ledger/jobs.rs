@@ -382,6 +382,7 @@ impl Txn<'_> {
         }
         self.end_job(id, JobState::Cancelled, self.now).await?;
         self.abandon_if_unwanted(&scan_id).await?;
+        self.withdraw_parcel(id).await?;
         self.job(id, None).await
     }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use layerguard_protocol::Cause;
-use layerguard_protocol::v1::{DueDelivery, Job, ReviewState};
+use layerguard_protocol::v1::{DueDelivery, Job, JobState, ReviewState};
 
 use super::session::args;
 use super::{Reader, Txn};
@@ -60,6 +60,9 @@ impl Txn<'_> {
         printers: Option<&[String]>,
     ) -> Result<()> {
         let job = self.job_without_plates(job_id, printers).await?;
+        if job.state() == JobState::Cancelled {
+            return Ok(());
+        }
         let sql =
             "INSERT INTO parcels (sha256, printer, file_name, job_id, due_at) VALUES ($1, $2, $3, $4, $5)
                    ON CONFLICT (sha256, printer, file_name) DO UPDATE SET job_id = $4, due_at = $5";
@@ -69,6 +72,11 @@ impl Txn<'_> {
     pub(super) async fn remove_parcel(&mut self, job: &Job, file_name: &str) -> Result<()> {
         let sql = "DELETE FROM parcels WHERE sha256 = $1 AND printer = $2 AND file_name = $3";
         self.execute(sql, args![&job.sha256, &job.printer, file_name]).await.map(drop)
+    }
+
+    /// Otherwise a cancelled job's file would be delivered when another job clears the same bytes.
+    pub(super) async fn withdraw_parcel(&mut self, job_id: &str) -> Result<()> {
+        self.execute("DELETE FROM parcels WHERE job_id = $1", args![job_id]).await.map(drop)
     }
 
     /// Says whether `failure` differs from the one before.
