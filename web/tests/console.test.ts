@@ -243,6 +243,18 @@ test("a reviewer releases by keyboard, sees the delivery, revokes and rejects", 
   await check(page, "decided");
 });
 
+test("a fault in every layer hides no other from a reviewer", async (t) => {
+  const everywhere = CLEAN.replaceAll(";LAYER_CHANGE", `${BLOCKED}\n;LAYER_CHANGE`);
+  await service.submit("cut.gcode", everywhere.slice(0, everywhere.length / 2));
+
+  const page = await visit(t, "/review", reviewer);
+  const dialog = page.getByRole("dialog");
+  await button(row(page, "cut.gcode"), "Release").click();
+  await dialog.getByText("File cut short").waitFor();
+  assert.equal(await dialog.getByText("Unsafe command").count(), 1);
+  await dialog.getByText(/and \d+ more findings/).waitFor();
+});
+
 test("pages keep to the token's roles and printers", async (t) => {
   const token = await service.token("south-desk", "submit,review", "south");
   await service.submit("own.gcode", withCommand(FLAGGED), ["--printer", "south"], token);

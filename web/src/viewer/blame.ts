@@ -5,23 +5,7 @@ import { span } from "../shared/format.ts";
 import type { Finding, Layer, Lines } from "./data.ts";
 import { type Box, boxAt, distanceTo, isPrinted, lengthOf, type Path, union } from "./path.ts";
 
-const TITLES: Record<string, string> = {
-  cavity: "Gap in a line",
-  filament_speed: "Wrong flow",
-  filament_state: "Lines left out",
-  nozzle_temp: "Nozzle temperature",
-  bed_temp: "Bed temperature",
-  fan_speed: "Fan speed",
-  z_profile: "Layer height",
-  unsafe_command: "Unsafe command",
-  ambiguous_syntax: "Ambiguous syntax",
-  truncated: "File cut short",
-};
 const PROCESS_CLASSES = ["nozzle_temp", "bed_temp", "fan_speed", "z_profile"];
-
-export function titleOf(finding: Finding): string {
-  return TITLES[finding.class] ?? finding.class;
-}
 
 /** Whether it is about what a layer is printed under, rather than about a place in it. */
 export function isProcess(finding: Finding): boolean {

@@ -3,7 +3,8 @@
 import { range, tickStep, ticks } from "d3-array";
 import type { ZoomTransform } from "d3-zoom";
 import { number, span } from "../shared/format.ts";
-import { type Place, titleOf } from "./blame.ts";
+import { titleOf } from "../shared/titles.ts";
+import type { Place } from "./blame.ts";
 import type { Palette, Size } from "./hooks.ts";
 import { type Box, centreOf, diagonalOf, flowOf, isPrinted, type Path, union } from "./path.ts";
 import { callout, type Pen, ring, stroke } from "./pen.ts";

@@ -3,7 +3,8 @@
 import { range } from "d3-array";
 import type { m4 } from "twgl.js";
 import { number } from "../shared/format.ts";
-import { isProcess, placesOf, titleOf } from "./blame.ts";
+import { titleOf } from "../shared/titles.ts";
+import { isProcess, placesOf } from "./blame.ts";
 import { toPixels } from "./camera.ts";
 import type { Finding, Layer, ViewData } from "./data.ts";
 import type { Palette, Size } from "./hooks.ts";

@@ -3,8 +3,9 @@
 import { CircleCheck } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { count, number, sentence, visible } from "../shared/format.ts";
+import { titleOf } from "../shared/titles.ts";
 import { VerdictBadge } from "../shared/verdict.tsx";
-import { type Run, titleOf, whereIs } from "./blame.ts";
+import { type Run, whereIs } from "./blame.ts";
 import type { Finding, Plate } from "./data.ts";
 
 interface Props {

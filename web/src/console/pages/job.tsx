@@ -18,8 +18,6 @@ import { Await, Blank, Failure, Loading } from "../parts/states.tsx";
 import { Given, Printer, Time } from "../parts/text.tsx";
 import { useSession } from "../session.ts";
 
-const LISTED_FINDINGS = 200;
-
 const CLEARANCES: Record<ClearanceReason, string> = {
   CLEARANCE_REASON_PASSED: "These bytes passed their scan for this printer.",
   CLEARANCE_REASON_RELEASED: "A reviewer released these bytes for this printer.",
@@ -157,7 +155,7 @@ function Toolpath({ job }: { job: Job }) {
       )}
       {findingsOf(job).length > 0 && (
         <Card title="Findings">
-          <Findings job={job} limit={LISTED_FINDINGS} />
+          <Findings job={job} />
         </Card>
       )}
     </>

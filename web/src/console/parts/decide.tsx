@@ -133,7 +133,7 @@ function Dialog({ job, kind }: { job: Job; kind: Kind }) {
         {!isRevocation && (
           <>
             <div class="card">
-              <Await live={scanned}>{({ job }) => <Findings job={job} limit={3} />}</Await>
+              <Await live={scanned}>{({ job }) => <Findings job={job} isBrief />}</Await>
             </div>
             <fieldset>
               <legend>Was the scan right?</legend>
