@@ -94,7 +94,8 @@ impl Rule {
         match (&self.expected, self.class) {
             (Some(expected), _) => expected.clone(),
             (None, Class::AmbiguousSyntax) => "a line that every printer reads one way".to_owned(),
-            (None, _) => format!("no command that {}", self.harm),
+            // What was found names the harm.
+            (None, _) => "only commands that a print needs".to_owned(),
         }
     }
 }

@@ -332,6 +332,14 @@ fn one_finding_lists_every_offence_of_its_layer_with_the_gravest_first() {
 }
 
 #[test]
+fn a_message_names_the_harm_once() {
+    let report = scan("", &print(&[(At::Start, "M502")]));
+    let message = "expected only commands that a print needs, found M502 in start code, which erases or \
+                   overwrites the printer's calibration";
+    assert!(report.findings.iter().any(|finding| finding.message == message), "{:?}", report.findings);
+}
+
+#[test]
 fn ambiguous_lines_name_their_rule_and_layer() {
     for (line, rule) in [
         ("G1 X5 X6", "unreadable"),
