@@ -92,7 +92,7 @@ fn a_wrong_call_changes_no_file() {
         (CLEAN, "printer.toml", "is the input"),
         (CLEAN, ".", "not a regular file"),
         (CLEAN, "-", "standard output"),
-        (CLEAN, "nowhere/out.html", "cannot write nowhere/out.html"),
+        (CLEAN, "nowhere/out.html", "cannot write nowhere/out.html: there is no such folder"),
         ("missing.gcode", "out.html", "cannot open missing.gcode"),
         (".", "out.html", "cannot read the file"),
     ] {
