@@ -33,6 +33,7 @@ mod screen;
 
 pub use error::ScanError;
 pub use indexed::Indexed;
+pub use merge::MAX_OFFENCES;
 pub use plates::{NoReports, Reports};
 pub use policy::{Level, Match, Rule};
 pub use profile::{ENGINE, Origin, Profile, ProfileError, config_digest};

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 
 use crate::{Finding, Offence};
 
-const MAX_OFFENCES: usize = 20;
+/// A finding lists no more offences than this, and only counts the rest in its text.
+pub const MAX_OFFENCES: usize = 20;
 const OFFENCES_IN_TEXT: usize = 5;
 
 /// The gravest finding stands, and lists the lines that break a rule. The result is in order of line, then class.

@@ -1,5 +1,7 @@
 //! What a scan says about one file.
 
+use std::cmp::Ordering;
+
 use serde::{Deserialize, Serialize};
 
 /// The answer to "may this file print?", ordered from best to worst.
@@ -104,6 +106,13 @@ pub struct Finding {
     /// Where the blame falls on several stretches of `lines` and not on those between: each one's first and last line.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub spans: Vec<[u64; 2]>,
+}
+
+impl Finding {
+    /// Orders by severity and then by score, gravest first.
+    pub fn cmp_gravity(&self, other: &Self) -> Ordering {
+        other.severity.cmp(&self.severity).then(other.score.total_cmp(&self.score))
+    }
 }
 
 /// One line that breaks one policy rule.

@@ -126,7 +126,7 @@ impl<'a> PlateView<'a> {
 /// Equals stay in order of line, so that the first of them shows where the harm begins.
 pub(crate) fn gravest_first(report: &Report) -> Vec<&Finding> {
     let mut findings: Vec<_> = report.findings.iter().collect();
-    findings.sort_by(|a, b| b.severity.cmp(&a.severity).then(b.score.total_cmp(&a.score)));
+    findings.sort_by(|a, b| a.cmp_gravity(b));
     findings
 }
 

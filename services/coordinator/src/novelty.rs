@@ -5,10 +5,8 @@
 
 use std::collections::HashMap;
 
+use layerguard_detect::MAX_OFFENCES;
 use layerguard_protocol::v1::{Finding, LineSpan, Plate};
-
-/// A finding lists no more offences than this, and only counts the rest in its text.
-const LISTED_OFFENCES: usize = 20;
 
 /// The first finding of `found` that `seen` does not cover, in words.
 pub(crate) fn first_new(seen: &[Plate], found: &[Plate]) -> Option<String> {
@@ -34,7 +32,7 @@ fn covers(seen: &Finding, found: &Finding) -> bool {
         lines_seen.iter().any(|seen| seen.first_line <= span.first_line && span.last_line <= seen.last_line)
     });
     let model_joined_in = found.rule.is_empty() && !seen.rule.is_empty();
-    let may_hide_more = found.offences.len() >= LISTED_OFFENCES && found.found != seen.found;
+    let may_hide_more = found.offences.len() >= MAX_OFFENCES && found.found != seen.found;
     let offences_were_seen = found.offences.iter().all(|offence| {
         seen.offences.iter().any(|seen| {
             seen.rule == offence.rule && seen.line == offence.line && seen.severity >= offence.severity
@@ -120,7 +118,8 @@ mod tests {
         assert!(is_new(gaps(&[100, 200]), gaps(&[100, 150, 200])));
         assert!(!is_new(gaps(&[100, 150, 200]), gaps(&[100, 200])));
 
-        let crowded = |more: &str| Finding { found: more.to_owned(), ..breach("a", 100..120) };
+        let crowded =
+            |more: &str| Finding { found: more.to_owned(), ..breach("a", (100..).take(MAX_OFFENCES)) };
         assert!(!is_new(crowded("and 30 more"), crowded("and 30 more")));
         assert!(is_new(crowded("and 30 more"), crowded("and 31 more")));
     }

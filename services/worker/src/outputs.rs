@@ -4,7 +4,6 @@ use bytes::Bytes;
 use futures::stream;
 use layerguard_detect::{Indexed, Reports};
 use layerguard_inference::Device;
-use layerguard_lake::Table;
 use layerguard_protocol::v1::complete_task_request::Part;
 use layerguard_protocol::v1::{CompleteTaskHeader, CompleteTaskRequest, Job, Output, OutputChunk};
 use layerguard_protocol::{CHUNK_BYTES, join_devices, to_timestamp};
@@ -32,19 +31,17 @@ impl Outputs {
     /// The reports, and the job's rows in Parquet.
     pub fn verdict(job: Job, reports: Reports, device: Device) -> Result<Self, TaskError> {
         check_upload(&job, reports.worst().sha256.as_deref())?;
-        let mut files = vec![(Output::Report, reports.encode().into())];
+        let report = reports.encode().into();
         let rows = Job { device: join_devices(&job.device, device.as_str()), ..job }.into_rows(reports);
         let finished_at = Some(to_timestamp(rows.finished_at));
         let header = CompleteTaskHeader { finished_at, device: rows.device.clone(), ..Default::default() };
-        for file in layerguard_lake::encode(&[rows])? {
-            let output = match file.table {
-                Table::Jobs => Output::JobsTable,
-                Table::Layers => Output::LayersTable,
-                Table::Findings => Output::FindingsTable,
-                Table::Decisions | Table::Deliveries => unreachable!("a scan has no such rows"),
-            };
-            files.push((output, file.bytes));
-        }
+        let [jobs, layers, findings] = layerguard_lake::encode(&[rows])?;
+        let files = vec![
+            (Output::Report, report),
+            (Output::JobsTable, jobs.bytes),
+            (Output::LayersTable, layers.bytes),
+            (Output::FindingsTable, findings.bytes),
+        ];
         Ok(Self { header, files })
     }
 

@@ -1,6 +1,5 @@
 //! The readable form of a result. It is always styled; the output stream strips that where it must.
 
-use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use anstyle::{AnsiColor, Style};
@@ -18,12 +17,8 @@ struct Run<'a>(&'a [&'a Finding]);
 impl Run<'_> {
     /// The first of the gravest findings.
     fn worst(&self) -> &Finding {
-        self.0.iter().min_by(|a, b| gravest_first(a, b)).expect("a run is never empty")
+        self.0.iter().min_by(|a, b| a.cmp_gravity(b)).expect("a run is never empty")
     }
-}
-
-fn gravest_first(a: &Finding, b: &Finding) -> Ordering {
-    b.severity.cmp(&a.severity).then(b.score.total_cmp(&a.score))
 }
 
 fn style(verdict: Verdict) -> Style {
@@ -59,7 +54,7 @@ pub fn report(report: &FileResult) -> String {
 
 /// The verdict and its gravest cause, on one line with no style.
 pub fn headline(report: &FileResult) -> String {
-    let cause = match report.findings.iter().min_by(|a, b| gravest_first(a, b)) {
+    let cause = match report.findings.iter().min_by(|a, b| a.cmp_gravity(b)) {
         Some(worst) => {
             let Finding { class, found, expected, .. } = worst;
             format!("{} {}: {found} (expected {expected})", class.as_str(), place(worst, worst))
@@ -73,7 +68,7 @@ pub fn headline(report: &FileResult) -> String {
 fn class_lines(findings: &[&Finding]) -> Vec<String> {
     let consecutive = |a: &&Finding, b: &&Finding| a.layer.zip(b.layer).is_some_and(|(a, b)| a + 1 == b);
     let mut runs: Vec<Run> = findings.chunk_by(consecutive).map(Run).collect();
-    runs.sort_by(|a, b| gravest_first(a.worst(), b.worst()));
+    runs.sort_by(|a, b| a.worst().cmp_gravity(b.worst()));
     let hidden = runs.split_off(runs.len().min(RUNS_SHOWN_PER_CLASS));
     runs.sort_by_key(|run| run.0[0].lines);
 
