@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Measures `layerguard baseline learn` on folders that each hold one printer's approved files in plain text.
 
-Each file in turn is held out. A baseline is learnt from the others, and the file is scanned with and without it,
-untouched and with one setting changed throughout. A change counts as caught if it adds a finding of its class.
+Each file in turn is held out. A baseline is learnt from the others, and the file is scanned with and
+without it, untouched and with one setting changed throughout. A change counts as caught if it adds a finding
+of its class.
 """
 
 import argparse

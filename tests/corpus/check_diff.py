@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks `layerguard diff` on real prints: respelt, with one corner moved, and as the data set attacks them."""
+"""Checks `layerguard diff` on real prints: respelt, with one corner moved, and with simulated attacks."""
 
 import argparse
 import json

@@ -133,7 +133,7 @@ fn check_spelling(
     let is_indented =
         code_part.iter().take_while(|byte| byte.is_ascii_whitespace()).any(|&byte| byte == b'\t')
             && dialect.may_be(&[Firmware::Marlin])
-            && [b'X', b'Y', b'E'].into_iter().all(|letter| command.has(letter));
+            && b"XYE".iter().all(|&letter| command.has(letter));
     if is_padded || is_spaced || is_indented {
         raise(Doubt::OddCode);
     }

@@ -13,7 +13,7 @@ use crate::daemon::{self, Logs};
 use crate::remote;
 use crate::worker::Resources;
 
-/// Run the service: a coordinator, with a worker and the web console inside it
+/// Run the service: a coordinator, with a worker, the web console and the print gateway inside it
 #[derive(clap::Args)]
 #[command(
     after_help = "LAYERGUARD_TOKEN is the first admin token. Without it, the first start writes one to \

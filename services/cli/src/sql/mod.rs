@@ -18,7 +18,7 @@ use crate::remote::Trust;
 /// A table needs all its rows to size its columns, so a long result is printed as several tables.
 const TABLE_PAGE_ROWS: usize = 10_000;
 
-/// Query the tables jobs, layers and findings with read-only SQL
+/// Query jobs, layers, findings, decisions and deliveries with read-only SQL
 #[derive(clap::Args)]
 pub struct Args {
     /// One statement, such as "SELECT verdict, count(*) FROM jobs GROUP BY verdict" or "DESCRIBE layers"
