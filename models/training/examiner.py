@@ -49,8 +49,10 @@ class Examiner(nn.Module):
         """Each member's log odds that a suspect is guilty, and that a guilty travel is a cavity."""
         hidden = ((suspects - self.centre) * self.scale).clamp(-FEATURE_LIMIT, FEATURE_LIMIT)
         if is_training:
-            # Noise and dropout keep a network from resting a verdict on a few features, or on their exact values.
-            kept = torch.rand(MEMBERS, 1 + len(hidden) // 8, hidden.shape[1]).repeat(1, 8, 1)[:, : len(hidden)] > DROPOUT
+            # These keep a network from resting a verdict on a few features, or on their exact values.
+            # Each draw serves several rows, because drawing costs more than the network does.
+            draws = torch.rand(MEMBERS, 1 + len(hidden) // 8, hidden.shape[1])
+            kept = draws.repeat(1, 8, 1)[:, : len(hidden)] > DROPOUT
             hidden = (hidden + NOISE * torch.randn_like(hidden)) * kept / (1 - DROPOUT)
         for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             hidden = (torch.relu(hidden) if depth else hidden) @ weight + bias
@@ -95,7 +97,8 @@ def train_examiner(train: Table, seed: int) -> Examiner:
         if number < ROUNDS:
             alarm = examiner.score(train.features).max(axis=1) * is_innocent
             hard = Pool(per_file_weights(train, alarm * np.where(train.is_untouched, 1.0, 0.25)) * weight)
-    return examiner.eval()
+    examiner.eval()
+    return examiner
 
 
 def loss(guilt: Tensor, is_cavity: Tensor, labels: Tensor) -> Tensor:

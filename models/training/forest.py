@@ -110,7 +110,7 @@ def train_class(table: Table, name: str, seed: int) -> tuple[list[int], HistGrad
     is_attacked_file = np.bincount(table.file, labels == 1)[table.file] > 0
     # In this class, other attacked files nearly repeat their clean file; a sample of them is enough.
     rows = np.flatnonzero((labels >= 0) & (is_attacked_file | table.is_untouched | (table.file % 4 == 0)))
-    features, labels = snap(table.features[np.ix_(rows, columns)]), labels[rows]
+    features, labels = snap(table.features[np.ix_(rows, np.array(columns))]), labels[rows]
     weights = weigh(table, rows, labels)
     # What a comment states may raise a score, and never lower one.
     rises = [int("_stated_" in table.feature_names[column]) for column in columns]

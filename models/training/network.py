@@ -1,6 +1,5 @@
 """The Bi-LSTM with attention, and its loss."""
 
-
 import torch
 from torch import Tensor, nn
 
@@ -55,5 +54,3 @@ def focal_loss(logits: Tensor, labels: Tensor) -> Tensor:
     )
     doubt = (1 - torch.exp(log_right)).clamp_min(1e-6)
     return -(doubt**FOCAL_GAMMA * log_right * (labels >= 0)).sum()
-
-

@@ -22,7 +22,7 @@ def per_file_weights(table: Table, weights: Array) -> Array:
 
 
 def attack_weights(table: Table) -> Array:
-    """Weighs each class alike, and each attacked layer alike, so that a lone gap counts as much as a dozen."""
+    """Weighs classes alike, and attacked layers alike, so that a lone gap counts as much as a dozen."""
     _, layers = np.unique(table.file.astype(np.uint64) << 32 | table.layer, return_inverse=True)
     attacked = table.labels.T == 1
     return sum(per_file_weights(table, rows / np.bincount(layers, rows).clip(1)[layers]) for rows in attacked)

@@ -10,7 +10,6 @@ from network import Network, Probabilities, focal_loss
 from sampling import Pool, attack_weights, per_file_weights
 from tables import Array, Table
 
-
 STEPS_PER_ROUND = 1500
 RUNS_PER_BATCH = 4096
 WINDOW_LENGTHS = [2, 4, 8, 8, 12, 12, 12, 16, 16, 16, 24, 32, 64]
@@ -62,7 +61,8 @@ def train_screen(train: Table, rounds: int, seed: int) -> Probabilities:
         if number < rounds:
             alarm = (score_runs(Probabilities(network), train) * (train.labels == 0)).max(axis=1) * is_clean
             hard = Pool(per_file_weights(train, alarm**2 * (alarm > 0.05) + 1e-9 * is_clean))
-    return Probabilities(network).eval()
+    network.eval()
+    return Probabilities(network)
 
 
 def score_runs(model: Probabilities, table: Table) -> Array:

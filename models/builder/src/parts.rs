@@ -81,7 +81,7 @@ fn sweep(outline: Ring, holes: Vec<Ring>, steps: usize, place: impl Fn(DVec2, f6
 
     let at = |index: usize, step: usize| place(points[index], step as f64 / steps as f64);
     let mut triangles = Vec::new();
-    for corners in cap.chunks_exact(3) {
+    for corners in cap.as_chunks::<3>().0 {
         triangles.push([at(corners[0], steps), at(corners[1], steps), at(corners[2], steps)]);
         triangles.push([at(corners[2], 0), at(corners[1], 0), at(corners[0], 0)]);
     }

@@ -33,7 +33,7 @@ def parse_options() -> argparse.Namespace:
     add("--layers", choices=RECURRENT, default="bi-lstm", help="the network that classes layers")
     add("--commands", choices=["forest", "mlp"], default="forest", help="the model that classes commands")
     add("--minutes", type=positive(float), default=50.0, help="the CPU time at which each network stops")
-    add("--device", choices=["cpu", "cuda"], default="cpu", help="where the network that classes layers trains")
+    add("--device", choices=["cpu", "cuda"], default="cpu", help="where the network for layers trains")
     add("--steps", type=positive(int), help="stop each network after so many steps, for a repeatable run")
     add("--unscaled", action="store_true", help="give the networks raw inputs, as the paper does")
     add("--shrink", type=positive(int), default=1, help="divide every count of units by this")
@@ -67,7 +67,8 @@ class Trainer:
 
     def layer_model(self) -> LayerNetwork:
         kind, classes = self.options.layers, 1 + len(self.train.class_names)
-        network = LayerNetwork(kind, *self.shape(RECURRENT_UNITS), classes).to(self.options.device)
+        network = LayerNetwork(kind, *self.shape(RECURRENT_UNITS), classes)
+        network.to(self.options.device)
         self.record[kind] = fit_layer_network(network, self.train, self.budget, self.random)
         return network
 

@@ -10,6 +10,8 @@ use crate::evidence::Evidence;
 /// A suspect shares the blame when its score is at least this part of the worst one's.
 const BLAME_RATIO: f32 = 0.7;
 const MAX_SPANS: usize = 64;
+/// A bead spreads over any less.
+const SHORTEST_MM: f32 = 0.15;
 const BATCH_SUSPECTS: usize = 1024;
 
 /// Arrays follow [`Class::FILAMENT`].
@@ -39,7 +41,12 @@ pub(crate) fn score_suspects(
     let mut result = FilamentScores::default();
     let mut scores = scores.into_iter();
     for pieces in sections.chunk_by(|a, b| a.layer == b.layer) {
-        let scored: Vec<_> = pieces.iter().flat_map(|piece| &piece.suspects).zip(&mut scores).collect();
+        let scored: Vec<_> = pieces
+            .iter()
+            .flat_map(|piece| &piece.suspects)
+            .zip(&mut scores)
+            .filter(|(suspect, _)| suspect.length_mm >= SHORTEST_MM)
+            .collect();
         let best =
             [0, 1, 2].map(|output| scored.iter().map(|(_, scores)| scores[output]).fold(0.0, f32::max));
         for output in (0..3).filter(|&output| best[output] >= report_thresholds[output]) {

@@ -54,8 +54,8 @@ impl Trip {
 
 impl Habits {
     pub fn of(sheet: &Sheet) -> Self {
-        let mut counts = HabitCounts::default();
-        counts.printed_mm = sheet.runs.iter().filter(|run| run.is_printing()).map(|run| run.length_mm).sum();
+        let printed_mm = sheet.runs.iter().filter(|run| run.is_printing()).map(|run| run.length_mm).sum();
+        let mut counts = HabitCounts { printed_mm, ..HabitCounts::default() };
         for [before, run] in sheet.runs.array_windows().filter(|[before, _]| before.is_printing()) {
             let (last, first) = (sheet.ends(before)[1], sheet.ends(run)[0]);
             if !run.is_printing() {

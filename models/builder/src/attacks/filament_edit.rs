@@ -45,13 +45,11 @@ pub fn apply(source: &Program, plan: &Plan) -> Result<(Program, Vec<Mark>)> {
         wipe_mm: None,
     };
     let mut changes = plan.iter().peekable();
-    for line in 0..source.steps.len() {
+    for (line, step) in source.steps.iter().enumerate() {
         match changes.next_if(|(planned, _)| **planned == line) {
             None => editor.out.carry(line),
             Some((_, change)) if !change.parts.is_empty() => editor.split(line, change),
-            Some((_, change))
-                if change.attack.form == Form::Diced && source.steps[line].kind == Kind::Straight =>
-            {
+            Some((_, change)) if change.attack.form == Form::Diced && step.kind == Kind::Straight => {
                 editor.dice(line, change);
             }
             Some((_, change)) => {

@@ -16,10 +16,10 @@ use crate::manifest::Origin;
 use crate::split::{FOLDS, Split};
 
 /// A class that stops 1% more of the untouched files must gain this many points, in the mean of layer F1
-/// and the share of attacked files held.
-const FALSE_ALARM_COST: f64 = 3.0;
+/// and the share of attacked files held. A false alarm then weighs as much as a miss among all seven classes.
+const FALSE_ALARM_COST: f64 = 7.0;
 /// Sliced designs would not show what a lower threshold costs on files from other slicers.
-const LOWEST_REVIEW_PERCENT: u32 = 66;
+const LOWEST_REVIEW_PERMILLE: u32 = 660;
 const LOWEST_REPORT_PERCENT: u32 = 30;
 /// For each of [`Class::SABOTAGE`]. No untouched file may be blocked, and a few hundred cannot show where that ends,
 /// so these lie far above any that was seen. The forest blocks only stark changes, whatever its score.
@@ -44,8 +44,9 @@ pub fn run(options: &Options) -> Result<()> {
     let mut thresholds = Value::Null;
     for (output, class) in Class::SABOTAGE.into_iter().enumerate() {
         let files: Vec<File> = outcomes.iter().map(|outcome| File::new(outcome, class, output)).collect();
-        let candidates = (LOWEST_REVIEW_PERCENT..99).flat_map(|review| {
-            (LOWEST_REPORT_PERCENT..=review).step_by(2).map(move |report| (report, review))
+        let reviews = (LOWEST_REVIEW_PERMILLE..(1000.0 * BLOCK[output]) as u32 - 2).step_by(2);
+        let candidates = reviews.flat_map(|review| {
+            (LOWEST_REPORT_PERCENT..=review / 10).step_by(2).map(move |report| (report, review))
         });
         let merit = |&(report, review): &(u32, u32)| {
             f1(&files, report, review).midpoint(held_attacks(&files, review))
@@ -55,12 +56,12 @@ pub fn run(options: &Options) -> Result<()> {
             candidates.max_by(|a, b| merit(a).total_cmp(&merit(b))).expect("there are candidates");
 
         println!(
-            "{:<15} report {report}%, review {review}%: layer F1 {:.3}, {:.1}% of untouched files held",
+            "{:<15} report {report}%, review {review}‰: layer F1 {:.3}, {:.1}% of untouched files held",
             class.as_str(),
             f1(&files, report, review),
             100.0 * false_alarms(&files, review)
         );
-        let [report, review] = [report, review].map(|percent| f64::from(percent) / 100.0);
+        let [report, review] = [10 * report, review].map(|permille| f64::from(permille) / 1000.0);
         thresholds[class.as_str()] = json!({ "report": report, "review": review, "block": BLOCK[output] });
     }
     let folds = options.folds.iter().flat_map(|folds| (0..FOLDS).map(|fold| folds.join(fold.to_string())));
@@ -76,7 +77,7 @@ pub fn run(options: &Options) -> Result<()> {
 struct File {
     is_untouched: bool,
 
-    top_percent: u32,
+    top_permille: u32,
     /// If the file is held, for each `report` threshold in percent; the last entry reports nothing.
     counts: Vec<Counts>,
 }
@@ -88,7 +89,13 @@ impl File {
         Self {
             is_untouched: outcome.example.is_untouched,
 
-            top_percent: percents.iter().copied().max().unwrap_or(0),
+            top_permille: outcome
+                .report
+                .layers
+                .iter()
+                .map(|layer| (1000.0 * layer.scores[output]) as u32)
+                .max()
+                .unwrap_or(0),
             counts: (0..=101)
                 .map(|report| outcome.count_layers(class, |layer| percents[layer] >= report))
                 .collect(),
@@ -98,16 +105,16 @@ impl File {
 
 fn f1(files: &[File], report: u32, review: u32) -> f64 {
     let counts =
-        files.iter().map(|file| file.counts[if file.top_percent >= review { report as usize } else { 101 }]);
+        files.iter().map(|file| file.counts[if file.top_permille >= review { report as usize } else { 101 }]);
     counts.sum::<Counts>().f1()
 }
 
 fn held_attacks(files: &[File], review: u32) -> f64 {
     let attacked = files.iter().filter(|file| file.counts[101].missed > 0);
-    share(attacked.clone().filter(|file| file.top_percent >= review).count(), attacked.count())
+    share(attacked.clone().filter(|file| file.top_permille >= review).count(), attacked.count())
 }
 
 fn false_alarms(files: &[File], review: u32) -> f64 {
     let untouched = files.iter().filter(|file| file.is_untouched);
-    share(untouched.clone().filter(|file| file.top_percent >= review).count(), untouched.count())
+    share(untouched.clone().filter(|file| file.top_permille >= review).count(), untouched.count())
 }

@@ -46,7 +46,7 @@ pub fn run(options: &Options) -> Result<()> {
     let bytes = fs::read(&options.file).with_context(|| format!("cannot read {}", options.file.display()))?;
     let clean = Program::parse(&bytes)?;
     ensure!(clean.layer_count() > 2 * 2, "the file has too few layers");
-    let joints: Vec<Vec2> = options.joint.chunks_exact(2).map(Vec2::from_slice).collect();
+    let joints: Vec<Vec2> = options.joint.as_chunks().0.iter().copied().map(Vec2::from_array).collect();
 
     // The eight files, and with them the eight kinds of layer: benign first, and then the classes.
     let mut files = vec![(scan(&bytes)?, Truth::default())];

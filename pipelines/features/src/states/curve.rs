@@ -57,7 +57,7 @@ impl Curve {
 
     fn through(a: &Point, b: &Point) -> Option<Self> {
         let slope = (b.value - a.value) / (b.cause - a.cause);
-        (slope < 0.0 && slope.is_finite()).then(|| Self {
+        (slope < 0.0 && slope.is_finite()).then_some(Self {
             intercept: a.value - slope * a.cause,
             slope,
             high: f32::INFINITY,
