@@ -15,9 +15,9 @@ use crate::examples::examples;
 use crate::manifest::Origin;
 use crate::split::{FOLDS, Split};
 
-/// A class that stops 1% more of the untouched files must gain this many points, in the mean of layer F1
-/// and the share of attacked files held. A false alarm then weighs as much as a miss among all seven classes.
-const FALSE_ALARM_COST: f64 = 7.0;
+/// A class that stops 1% more of the untouched files must gain this many points, in the mean of layer F1 and the share
+/// of attacked files held. Real files are larger than ours, which multiplies the filament classes' false alarms.
+const FALSE_ALARM_COST: [f64; 7] = [7.0, 7.0, 7.0, 3.0, 3.0, 3.0, 3.0];
 /// Sliced designs would not show what a lower threshold costs on files from other slicers.
 const LOWEST_REVIEW_PERMILLE: u32 = 660;
 const LOWEST_REPORT_PERCENT: u32 = 30;
@@ -50,7 +50,7 @@ pub fn run(options: &Options) -> Result<()> {
         });
         let merit = |&(report, review): &(u32, u32)| {
             f1(&files, report, review).midpoint(held_attacks(&files, review))
-                - FALSE_ALARM_COST * false_alarms(&files, review)
+                - FALSE_ALARM_COST[output] * false_alarms(&files, review)
         };
         let (report, review) =
             candidates.max_by(|a, b| merit(a).total_cmp(&merit(b))).expect("there are candidates");
