@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Times an upload to a real OctoPrint on loopback, directly and through the gateway.
 
 Each round sends the file three ways: directly, through the gateway with bytes that are new to it, and through

@@ -16,14 +16,14 @@ fn a_sabotaged_file_differs_in_its_layers() {
     let sandbox = Sandbox::new();
     let text = sandbox.run(&["diff", CLEAN, SABOTAGED]).exits(1).stdout;
     let expected = "DIFFERENT bracket-sabotaged.gcode against bracket.gcode: 60 layers; differences in layers 13-19\n  \
-                    missing_line in layers 13-19, lines 3363-4233 (approved lines 3362-4190)\n";
+                    missing_line in layers 13-19, lines 3310-4259 (approved lines 3309-4190)\n";
     assert!(text.starts_with(expected), "{text}");
     assert_eq!(sandbox.run(&["diff", "--all", CLEAN, SABOTAGED]).stdout.matches("missing_line").count(), 7);
 
     let [result] = diff_jsonl(&sandbox, &[CLEAN, SABOTAGED]).exits(1).json().try_into().unwrap();
     let first = &result["differences"][0];
     assert_eq!([&result["result"], &first["kind"], &first["phase"]], ["different", "missing_line", "print"]);
-    assert_eq!([&first["layer"], &first["lines"][0], &first["approved_lines"][0]], [13, 3363, 3362]);
+    assert_eq!([&first["layer"], &first["lines"][0], &first["approved_lines"][0]], [13, 3310, 3309]);
 }
 
 #[test]

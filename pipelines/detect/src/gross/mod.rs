@@ -152,7 +152,7 @@ fn dipping_fan(index: &Index) -> Vec<Evidence> {
         let [high, low] = &layer.states[..] else { return None };
         let [high_percent, low_percent] = [high, low].map(|state| state.settings.fan_percent.value);
         let is_dip = high_percent - low_percent >= LEAST_POINTS
-            && (high.visits, low.visits, low.visits_mid_path) == (1, 1, 1)
+            && matches!((high.visits, low.visits, low.visits_mid_path), (1 | 2, 1, 1))
             && high.printed_mm.min(low.printed_mm) >= 0.15 * layer.printed_mm;
         let (expected, found) = (
             format!("the fan to stay at {high_percent:.0}%"),
