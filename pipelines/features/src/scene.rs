@@ -28,6 +28,13 @@ impl<'a> Scene<'a> {
         self.index.sections.len()
     }
 
+    /// Where each of the section's printing moves starts and ends, seen from above, and its line.
+    pub fn printing_moves(&self) -> impl Iterator<Item = ([Vec2; 2], u64)> {
+        // A trickle in mid-line has lost its flow by now, but not its factor.
+        let printing = self.own.segments().iter().filter(|segment| segment.flow_factor > 0.0);
+        printing.map(|segment| ([segment.from, segment.end()], segment.line))
+    }
+
     pub(crate) fn summary(&self) -> &Layer {
         &self.index.layers[self.layer]
     }

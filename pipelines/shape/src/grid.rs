@@ -38,10 +38,6 @@ impl Grid {
         &self.words[self.row_start(y, z)..][..self.row_words]
     }
 
-    pub fn slice(&self, z: u32) -> &[u64] {
-        &self.words[self.row_start(0, z)..self.row_start(0, z + 1)]
-    }
-
     pub fn slice_mut(&mut self, z: u32) -> &mut [u64] {
         let words = self.row_start(0, z)..self.row_start(0, z + 1);
         &mut self.words[words]
@@ -63,12 +59,18 @@ impl Grid {
 
     #[inline]
     pub fn fill(&mut self, run: &Run) {
-        let (row, mut x) = (self.row_start(run.y, run.z), run.x.start);
-        while x < run.x.end {
-            let bits = (run.x.end - x).min(WORD_BITS - x % WORD_BITS);
-            self.words[row + (x / WORD_BITS) as usize] |= u64::MAX >> (WORD_BITS - bits) << (x % WORD_BITS);
-            x += bits;
-        }
+        let row = self.row_start(run.y, run.z);
+        for_each_word(&run.x, |place, bits| self.words[row + place] |= bits);
+    }
+
+    /// Fills those cells of `run` whose column is clear in both of these `slices` of `other`.
+    #[inline]
+    pub fn fill_where_empty(&mut self, run: &Run, other: &Self, slices: [u32; 2]) {
+        let row = self.row_start(run.y, run.z);
+        let [a, b] = slices.map(|z| if z < other.dims.z { other.row(run.y, z) } else { &[] });
+        for_each_word(&run.x, |place, bits| {
+            self.words[row + place] |= bits & !(a.get(place).unwrap_or(&0) | b.get(place).unwrap_or(&0));
+        });
     }
 
     pub fn count(&self) -> usize {
@@ -133,4 +135,15 @@ fn next_bit(row: &[u64], from: u32, value: bool) -> Option<u32> {
         bits = row.get(place)? ^ flip;
     }
     Some(place as u32 * WORD_BITS + bits.trailing_zeros())
+}
+
+/// Visits each word of a row that holds some of `columns`, with their bits.
+#[inline]
+fn for_each_word(columns: &Range<u32>, mut visit: impl FnMut(usize, u64)) {
+    let mut x = columns.start;
+    while x < columns.end {
+        let count = (columns.end - x).min(WORD_BITS - x % WORD_BITS);
+        visit((x / WORD_BITS) as usize, u64::MAX >> (WORD_BITS - count) << (x % WORD_BITS));
+        x += count;
+    }
 }

@@ -22,6 +22,7 @@ mod recognition;
 mod regions;
 mod sets;
 mod solid;
+mod toolpath;
 pub mod watchlist;
 
 pub use error::Error;
@@ -35,3 +36,4 @@ pub use projection::{
 };
 pub use recognition::{Class, Recogniser, Recognition, RecognitionError, Scores, Watcher};
 pub use solid::Solid;
+pub use toolpath::{Plan, Trace};

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use layerguard_gcode::{Error::NotGcode, Snapshot};
+use layerguard_gcode::{Error::NotGcode, Index, Plate, Snapshot};
 
 use crate::mesh::{MAX_MESH_BYTES, MeshFormat};
 use crate::{Error, Mesh, Parts};
@@ -29,7 +29,10 @@ pub fn read_parts(file: impl Read) -> Result<Vec<PlateParts>, Error> {
         },
         Some(_) => return mesh_parts(&file),
     };
-    plates.iter().map(|plate| Ok(PlateParts { plate: plate.number, parts: Parts::default() })).collect()
+    let read = |Plate { number, gcode, .. }: &Plate| {
+        Ok(PlateParts { plate: *number, parts: Parts::read(gcode, &Index::build(gcode)?)? })
+    };
+    plates.iter().map(read).collect()
 }
 
 fn first_bytes(file: &Snapshot, count: u64) -> Result<Vec<u8>, Error> {

@@ -14,8 +14,12 @@ use super::{MAX_TRIANGLES, Triangle, triangle_at};
 use crate::Error;
 
 const HEADER_BYTES: usize = 12;
-const COMPRESSIONS: [&str; 4] =
-    ["KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression", "KHR_mesh_quantization"];
+const COMPRESSIONS: [&str; 4] = [
+    "KHR_draco_mesh_compression",
+    "EXT_meshopt_compression",
+    "KHR_meshopt_compression",
+    "KHR_mesh_quantization",
+];
 
 struct Document<'a> {
     root: Root,
@@ -29,7 +33,9 @@ pub(super) fn read(bytes: &[u8]) -> Result<Vec<Triangle>, Error> {
     let (json, rest) = bytes.get(HEADER_BYTES..).and_then(chunk).ok_or_else(cut_off)?;
     let (buffer, _) = if rest.is_empty() { (rest, rest) } else { chunk(rest).ok_or_else(cut_off)? };
     let root = Root::from_slice(json).map_err(|cause| Glb.damaged(cause))?;
-    if let Some(name) = COMPRESSIONS.iter().find(|&name| root.extensions_required.iter().any(|used| used == name)) {
+    if let Some(name) =
+        COMPRESSIONS.iter().find(|&name| root.extensions_required.iter().any(|used| used == name))
+    {
         return Err(Glb.unsupported(format!("is compressed with {name}")));
     }
     let meshes = Document { root: root.clone(), buffer, allowance: 6 * MAX_TRIANGLES }.meshes()?;
@@ -44,7 +50,8 @@ pub(super) fn read(bytes: &[u8]) -> Result<Vec<Triangle>, Error> {
     let roots = roots.map(|placed| placed.map(|(node, transform)| (node, z_up * transform)));
     flatten(Glb, roots.collect::<Result<_, _>>()?, |node, instance| {
         if let Some(mesh) = node.mesh {
-            instance.add_triangles(meshes.get(mesh.value()).ok_or_else(|| Glb.damaged("a mesh is missing"))?)?;
+            instance
+                .add_triangles(meshes.get(mesh.value()).ok_or_else(|| Glb.damaged("a mesh is missing"))?)?;
         }
         for child in node.children.iter().flatten() {
             let (child, transform) = placed(child)?;
@@ -86,7 +93,8 @@ impl<'a> Document<'a> {
         };
         let vertices = self.elements(positions, 3, |kind, bytes| {
             let (numbers, _) = bytes.as_chunks();
-            (kind == ComponentType::F32).then(|| Vec3::from([0, 1, 2].map(|axis| f32::from_le_bytes(numbers[axis]))))
+            (kind == ComponentType::F32)
+                .then(|| Vec3::from([0, 1, 2].map(|axis| f32::from_le_bytes(numbers[axis]))))
         })?;
         let order = match primitive.indices {
             Some(indices) => self.elements(indices, 1, |_, bytes| {
@@ -98,9 +106,9 @@ impl<'a> Document<'a> {
         let corners: Vec<[u32; 3]> = match primitive.mode {
             Valid(Mode::Triangles) => order.as_chunks().0.to_vec(),
             Valid(Mode::TriangleFan) => windows.map(|(_, &[_, b, c])| [order[0], b, c]).collect(),
-            Valid(Mode::TriangleStrip) => {
-                windows.map(|(place, &[a, b, c])| if place % 2 == 0 { [a, b, c] } else { [b, a, c] }).collect()
-            }
+            Valid(Mode::TriangleStrip) => windows
+                .map(|(place, &[a, b, c])| if place % 2 == 0 { [a, b, c] } else { [b, a, c] })
+                .collect(),
             _ => Vec::new(),
         };
         self.spend(corners.len())?;
@@ -133,7 +141,8 @@ impl<'a> Document<'a> {
         let Valid(GenericComponentType(kind)) = accessor.component_type else { return Err(missing()) };
         let size = components * kind.size();
         let stride = view.byte_stride.map_or(size, |stride| stride.0);
-        let offsets = [view.byte_offset, accessor.byte_offset].map(|offset| offset.map_or(0, |at| at.0 as usize));
+        let offsets =
+            [view.byte_offset, accessor.byte_offset].map(|offset| offset.map_or(0, |at| at.0 as usize));
         let bytes = self.buffer.get(offsets[0].saturating_add(offsets[1])..).ok_or_else(missing)?;
         let element = |place: usize| decode(kind, bytes.get(place.checked_mul(stride)?..)?.get(..size)?);
         (0..count).map(|place| element(place).ok_or_else(missing)).collect()

@@ -78,7 +78,11 @@ impl Mesh {
             MeshFormat::ThreeMf => three_mf::read(bytes),
         }?;
         check_count(triangles.len())?;
-        if !triangles.as_flattened().iter().all(|corner| corner.abs().cmple(Vec3::splat(MAX_COORDINATE)).all()) {
+        if !triangles
+            .as_flattened()
+            .iter()
+            .all(|corner| corner.abs().cmple(Vec3::splat(MAX_COORDINATE)).all())
+        {
             return Err(format.damaged("a coordinate is not a number, or is absurdly large"));
         }
         triangles.retain(|[a, b, c]| a != b && b != c && c != a);

@@ -32,7 +32,8 @@ pub(super) fn read(bytes: &[u8]) -> Result<Vec<Triangle>, Error> {
     }
     drop(text);
 
-    let options = tobj::LoadOptions { triangulate: true, ignore_points: true, ignore_lines: true, ..<_>::default() };
+    let options =
+        tobj::LoadOptions { triangulate: true, ignore_points: true, ignore_lines: true, ..<_>::default() };
     let (models, _) = tobj::load_obj_buf(&mut shape.as_bytes(), &options, |_| Ok(Default::default()))
         .map_err(|cause| Obj.damaged(cause))?;
     let mut triangles = Vec::new();

@@ -31,7 +31,10 @@ fn shells(triangles: &[Triangle]) -> Vec<Vec<Triangle>> {
     for (place, triangle) in triangles.iter().enumerate() {
         for corner in triangle {
             // Adding zero turns -0 into 0.
-            sets.join(place, *first_users.entry((corner + 0.0).to_array().map(f32::to_bits)).or_insert(place));
+            sets.join(
+                place,
+                *first_users.entry((corner + 0.0).to_array().map(f32::to_bits)).or_insert(place),
+            );
         }
     }
     sets.groups().iter().map(|group| group.iter().map(|&place| triangles[place]).collect()).collect()
@@ -51,6 +54,7 @@ fn touching(mut shells: Vec<Vec<Triangle>>, detail: f32) -> Vec<Vec<Vec<Triangle
             sets.join(place, *first_users.entry(label).or_insert(place));
         }
     }
-    let mut take = |group: Vec<usize>| group.into_iter().map(|place| std::mem::take(&mut shells[place])).collect();
+    let mut take =
+        |group: Vec<usize>| group.into_iter().map(|place| std::mem::take(&mut shells[place])).collect();
     sets.groups().into_iter().map(&mut take).collect()
 }

@@ -51,7 +51,10 @@ impl<'a> Package<'a> {
             _ => return Err(ThreeMf.unsupported(format!("uses the compression {method}"))),
         };
         let mut bytes = Vec::new();
-        entry.verifying_reader(content.take(size + 1)).read_to_end(&mut bytes).map_err(|_| fault("corrupt"))?;
+        entry
+            .verifying_reader(content.take(size + 1))
+            .read_to_end(&mut bytes)
+            .map_err(|_| fault("corrupt"))?;
         Ok(String::from_utf8_lossy_owned(bytes))
     }
 }

@@ -19,7 +19,9 @@ pub(super) fn flatten<Key>(
         open(key, &mut Instance { transform, triangles: &mut triangles, waiting: &mut roots })?;
         opened += 1;
         if opened + roots.len() > MAX_INSTANCES {
-            return Err(format.damaged(format!("its objects contain themselves, or number over {MAX_INSTANCES}")));
+            return Err(
+                format.damaged(format!("its objects contain themselves, or number over {MAX_INSTANCES}"))
+            );
         }
     }
     Ok(triangles)

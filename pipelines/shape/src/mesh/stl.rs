@@ -14,7 +14,8 @@ const RECORD_BYTES: usize = 50;
 const PROBE_BYTES: usize = 4096;
 
 pub(super) fn is_stl(head: &[u8], size: u64) -> bool {
-    is_text(head) || stated_count(head).is_some_and(|count| fits(count, size) || is_damaged_binary(head, count))
+    is_text(head)
+        || stated_count(head).is_some_and(|count| fits(count, size) || is_damaged_binary(head, count))
 }
 
 fn stated_count(head: &[u8]) -> Option<usize> {
@@ -69,9 +70,12 @@ fn read_text(text: &[u8]) -> Result<Vec<Triangle>, Error> {
         let Some(keyword) = words.next() else { continue };
         let is = |name: &str| keyword.eq_ignore_ascii_case(name.as_bytes());
         if is("vertex") {
-            let [Some(x), Some(y), Some(z)] = [(); 3].map(|()| str::from_utf8(words.next()?).ok()?.parse().ok())
+            let [Some(x), Some(y), Some(z)] =
+                [(); 3].map(|()| str::from_utf8(words.next()?).ok()?.parse().ok())
             else {
-                return Err(Stl.damaged(format!("a vertex of facet {} is not three numbers", triangles.len() + 1)));
+                return Err(
+                    Stl.damaged(format!("a vertex of facet {} is not three numbers", triangles.len() + 1))
+                );
             };
             corners.push(Vec3::new(x, y, z));
             is_closed = false;

@@ -50,7 +50,8 @@ pub(super) fn read(bytes: &[u8]) -> Result<Vec<Triangle>, Error> {
                 new.insert(model)
             }
         };
-        let object = model.objects.get(&id).ok_or_else(|| ThreeMf.damaged(format!("object {id} is missing")))?;
+        let object =
+            model.objects.get(&id).ok_or_else(|| ThreeMf.damaged(format!("object {id} is missing")))?;
         object.components.iter().for_each(|(key, transform)| instance.add_child(key.clone(), *transform));
         if object.is_helper { Ok(()) } else { instance.add_triangles(&object.triangles) }
     })?;
@@ -86,15 +87,26 @@ impl Model {
                     vertices.clear();
                 }
                 "vertex" => {
-                    vertices.push(Vec3::new(element.number("x")?, element.number("y")?, element.number("z")?));
+                    vertices.push(Vec3::new(
+                        element.number("x")?,
+                        element.number("y")?,
+                        element.number("z")?,
+                    ));
                 }
                 "triangle" => {
                     *triangles_read += 1;
                     check_count(*triangles_read)?;
                     let places = [element.number("v1")?, element.number("v2")?, element.number("v3")?];
-                    model.objects.entry(id).or_default().triangles.push(triangle_at(&vertices, places, ThreeMf)?);
+                    model
+                        .objects
+                        .entry(id)
+                        .or_default()
+                        .triangles
+                        .push(triangle_at(&vertices, places, ThreeMf)?);
                 }
-                "component" => model.objects.entry(id).or_default().components.push(element.reference(own_name)?),
+                "component" => {
+                    model.objects.entry(id).or_default().components.push(element.reference(own_name)?)
+                }
                 "item" => model.items.push(element.reference(own_name)?),
                 _ => {}
             }
@@ -131,7 +143,9 @@ fn for_each_element(xml: &str, mut visit: impl FnMut(&Element) -> Result<(), Err
                 element.name = local.as_str();
                 element.attributes.clear();
             }
-            Token::Attribute { local, value, .. } => element.attributes.push((local.as_str(), value.as_str())),
+            Token::Attribute { local, value, .. } => {
+                element.attributes.push((local.as_str(), value.as_str()))
+            }
             Token::ElementEnd { end: ElementEnd::Open | ElementEnd::Empty, .. } => visit(&element)?,
             _ => {}
         }
@@ -155,9 +169,12 @@ impl Element<'_> {
         let transform = match self.get("transform") {
             None => Affine3A::IDENTITY,
             Some(text) => {
-                let numbers: Option<Vec<f32>> = text.split_whitespace().map(|word| word.parse().ok()).collect();
+                let numbers: Option<Vec<f32>> =
+                    text.split_whitespace().map(|word| word.parse().ok()).collect();
                 let columns = numbers.and_then(|numbers| numbers.try_into().ok());
-                Affine3A::from_cols_array(&columns.ok_or_else(|| ThreeMf.damaged("a transform is not 12 numbers"))?)
+                Affine3A::from_cols_array(
+                    &columns.ok_or_else(|| ThreeMf.damaged("a transform is not 12 numbers"))?,
+                )
             }
         };
         Ok(((name, self.number("objectid")?), transform))

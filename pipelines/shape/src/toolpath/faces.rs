@@ -1,0 +1,186 @@
+//! Decides which of the areas between a section's loops are material, and joins those into patches.
+//!
+//! A face is the area inside a loop and outside the loops that it holds. Infill and skin are anchored to the walls
+//! round them. Support keeps clear of every wall, so that it comes off.
+
+use glam::Vec2;
+
+use super::lines::{area_mm2, bounds_of, length_mm};
+use super::paths::{Paths, TOLERANCE_MM};
+use super::trace::{Patch, Trace};
+use super::walls::Walls;
+
+/// Distances between centre lines, in beads: lines that are fused, and a line that retraces a wall.
+pub(super) const FUSED: f32 = 1.15;
+const RETRACING: f32 = 0.25;
+/// The step from one line of a skin to the next.
+const NEXT_LINE: f32 = 1.6;
+/// The mean width of a face that its own walls fill.
+const THIN: f32 = 1.8;
+/// Of a face's strands, the share that must be anchored, and of its area, the share that they must cover.
+const ANCHORED_SHARE: f32 = 0.3;
+const COVERED_SHARE: f32 = 0.02;
+
+#[derive(Clone, Default)]
+struct Face {
+    parent: Option<usize>,
+    is_counter_clockwise: bool,
+    area_mm2: f32,
+    perimeter_mm: f32,
+    holds_a_loop: bool,
+    /// Whether a loop that it holds is fused to its own.
+    is_bridged: bool,
+    strands_mm: f32,
+    anchored_mm: f32,
+}
+
+#[derive(Clone, Copy)]
+enum Strand {
+    Retracing,
+    Lying { face: Option<usize>, anchor: Option<usize> },
+}
+
+impl Face {
+    fn is_filled(&self, bead_mm: f32) -> bool {
+        self.anchored_mm > ANCHORED_SHARE * self.strands_mm
+            && self.strands_mm * bead_mm > COVERED_SHARE * self.area_mm2
+    }
+
+    fn is_material(&self, bead_mm: f32) -> bool {
+        self.is_bridged || self.is_filled(bead_mm) || 2.0 * self.area_mm2 < THIN * bead_mm * self.perimeter_mm
+    }
+}
+
+struct Faces<'a> {
+    paths: &'a Paths,
+    bead_mm: f32,
+    walls: Walls,
+    /// One for each loop.
+    faces: Vec<Face>,
+    /// From left to right, which puts each loop after those that hold it.
+    order: Vec<usize>,
+}
+
+/// `None` if the loops are too tangled to sort out in good time.
+pub(super) fn trace(paths: &Paths, bead_mm: f32) -> Option<Trace> {
+    let walls = Walls::of(&paths.loops, FUSED * bead_mm, paths.loops.len() + paths.strands.len())?;
+    let mut faces = Faces { paths, bead_mm, walls, faces: Vec::new(), order: Vec::new() };
+    faces.nest();
+    let strands = faces.place_strands();
+    Some(faces.into_trace(&strands))
+}
+
+impl Faces<'_> {
+    fn face_at(&self, point: Vec2, counts: impl Fn(usize) -> bool) -> Option<usize> {
+        let hit = self.walls.left_of(point, counts)?;
+        let face = &self.faces[hit.wall];
+        if hit.runs_down == face.is_counter_clockwise { Some(hit.wall) } else { face.parent }
+    }
+
+    fn nest(&mut self) {
+        let loops = &self.paths.loops;
+        let leftmost = |ring: &[Vec2]| ring.iter().fold(Vec2::MAX, |a, &b| if b.x < a.x { b } else { a });
+        let leftmost: Vec<Vec2> = loops.iter().map(leftmost).collect();
+        let mut order: Vec<usize> = (0..loops.len()).collect();
+        order.sort_by(|&a, &b| leftmost[a].x.total_cmp(&leftmost[b].x));
+        self.faces = vec![Face::default(); loops.len()];
+        for &wall in &order {
+            let (ring, point) = (loops.get(wall), leftmost[wall]);
+            let (area_mm2, perimeter_mm) = (area_mm2(ring), length_mm(ring));
+            let parent = self.face_at(point, |other| leftmost[other].x < point.x);
+            let is_counter_clockwise = area_mm2 > 0.0;
+            self.faces[wall] = Face {
+                parent,
+                is_counter_clockwise,
+                area_mm2: area_mm2.abs(),
+                perimeter_mm,
+                ..Face::default()
+            };
+            if let Some(parent) = parent {
+                let face = &mut self.faces[parent];
+                face.area_mm2 -= area_mm2.abs();
+                face.perimeter_mm += perimeter_mm;
+                face.holds_a_loop = true;
+                face.is_bridged = face.is_bridged
+                    || [point, ring[0], ring[ring.len() / 2]]
+                        .into_iter()
+                        .any(|point| self.walls.near(point, FUSED * self.bead_mm).any(|near| near == parent));
+            }
+        }
+        self.order = order;
+    }
+
+    fn place_strands(&mut self) -> Vec<Strand> {
+        let (mut strands, mut last_end) = (Vec::with_capacity(self.paths.strands.len()), Vec2::MAX);
+        for line in self.paths.strands.iter() {
+            let strand = match strands.last() {
+                Some(&last @ Strand::Lying { anchor: Some(_), .. })
+                    if last_end.distance(line[0]) < NEXT_LINE * self.bead_mm =>
+                {
+                    last
+                }
+                _ => self.place(line),
+            };
+            if let Strand::Lying { face: Some(face), anchor } = strand {
+                let length_mm = length_mm(line);
+                self.faces[face].strands_mm += length_mm;
+                self.faces[face].anchored_mm += if anchor.is_some() { length_mm } else { 0.0 };
+            }
+            strands.push(strand);
+            last_end = line[line.len() - 1];
+        }
+        strands
+    }
+
+    fn place(&self, line: &[Vec2]) -> Strand {
+        let middle = line[line.len() / 2 - 1].midpoint(line[line.len() / 2]);
+        if self.walls.near(middle, RETRACING * self.bead_mm).next().is_some() {
+            return Strand::Retracing;
+        }
+        let anchor_at = |point| self.walls.near(point, FUSED * self.bead_mm).next();
+        let anchor = [line[0], line[line.len() - 1], middle].into_iter().find_map(anchor_at);
+        Strand::Lying { face: self.face_at(middle, |_| true), anchor }
+    }
+
+    fn into_trace(self, strands: &[Strand]) -> Trace {
+        let Self { paths, bead_mm, faces, .. } = &self;
+        let material = |face: Option<usize>| face.filter(|&face| faces[face].is_material(*bead_mm));
+        let (mut trace, mut patch_of) = (Trace::default(), vec![0; faces.len()]);
+        for &wall in &self.order {
+            let (face, ring, lines) = (&faces[wall], paths.loops.get(wall), &paths.loop_lines[wall]);
+            let push_ring = |patch: &mut Patch, is_counter_clockwise| {
+                if face.is_counter_clockwise == is_counter_clockwise {
+                    patch.rings.push(ring.iter().copied());
+                } else {
+                    patch.rings.push(ring.iter().rev().copied());
+                }
+            };
+            patch_of[wall] = match material(face.parent) {
+                Some(parent) => patch_of[parent],
+                None => {
+                    let mut patch = Patch::new(bounds_of(ring), lines.clone());
+                    push_ring(&mut patch, true);
+                    trace.patches.push(patch);
+                    trace.patches.len() - 1
+                }
+            };
+            let patch = &mut trace.patches[patch_of[wall]];
+            patch.take_in(lines);
+            patch.is_filled |= face.is_filled(*bead_mm);
+            match (material(face.parent), material(Some(wall))) {
+                (_, None) => push_ring(patch, false),
+                (None, _) => patch.has_two_walls = face.holds_a_loop && face.is_bridged,
+                _ => {}
+            }
+        }
+        for ((line, lines), strand) in paths.strands.iter().zip(&paths.strand_lines).zip(strands) {
+            let &Strand::Lying { face, anchor } = strand else { continue };
+            match (material(face), anchor) {
+                (Some(face), _) => trace.patches[patch_of[face]].take_in(lines),
+                (None, Some(wall)) => trace.patches[patch_of[wall]].add_fin(line, lines, TOLERANCE_MM),
+                (None, None) => trace.add_loose(line),
+            }
+        }
+        trace
+    }
+}

@@ -1,0 +1,19 @@
+//! Finds the parts in a toolpath, by geometry alone. No comment is read.
+//!
+//! Each section's moves become a [`Trace`]: the patches that its closed walls bound, and the strands that belong
+//! to no patch. Patches that rest on each other are a body, and a body that is not a support is a part.
+
+mod assemble;
+mod bodies;
+mod clusters;
+mod contact;
+mod faces;
+mod lines;
+mod paths;
+mod plan;
+mod trace;
+mod voxels;
+mod walls;
+
+pub use plan::Plan;
+pub use trace::Trace;
