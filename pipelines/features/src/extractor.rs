@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use layerguard_gcode::{Error, Event, Index, Shard, Snapshot};
 
+use crate::labels::Label;
 use crate::sheet::Sheet;
 use crate::toolpath::Segment;
 use crate::{Norms, Scene};
@@ -55,7 +56,7 @@ impl RunExtractor {
 
         let ring = &mut self.ring;
         let mut loading = first;
-        ring[loading % RING].raster.clear();
+        ring[loading % RING].clear();
         index.replay(snapshot, Self::lines_read(index, shard), |machine, line| {
             if line.number > *sections[loading].lines.end() {
                 finish(ring, loading);
@@ -63,7 +64,10 @@ impl RunExtractor {
                     show(ring, surrounded);
                 }
                 loading += 1;
-                ring[loading % RING].raster.clear();
+                ring[loading % RING].clear();
+            }
+            if let Some(label) = Label::of(line.text, line.number) {
+                ring[loading % RING].add_label(label);
             }
             let raster = &mut ring[loading % RING].raster;
             machine.run_line(line.text, &mut |event| {

@@ -20,6 +20,7 @@ mod closeup;
 mod commands;
 mod extractor;
 mod habits;
+mod labels;
 mod norms;
 mod raster;
 mod row;

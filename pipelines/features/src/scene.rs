@@ -5,7 +5,7 @@ use layerguard_gcode::{Index, Layer};
 
 use crate::Norms;
 use crate::habits::HabitCounts;
-use crate::raster::Support;
+use crate::raster::{Spot, Support};
 use crate::sheet::{Flank, Sheet};
 
 pub struct Scene<'a> {
@@ -35,6 +35,23 @@ impl<'a> Scene<'a> {
         printing.map(|segment| ([segment.from, segment.end()], segment.line))
     }
 
+    /// The printing moves that no comment calls support, if there are some that one does.
+    ///
+    /// Comments can be forged, so this can add to what is suspected and never take away.
+    pub fn moves_not_called_support(&self) -> Option<impl Iterator<Item = ([Vec2; 2], u64)>> {
+        let earlier = self.others[..2].iter().rev().flatten().find_map(|sheet| sheet.labels.last());
+        let mut is_support = earlier.is_some_and(|label| label.is_support);
+        let mut labels = self.own.labels.iter().peekable();
+        (is_support || labels.clone().any(|label| label.is_support)).then(|| {
+            self.printing_moves().filter(move |&(_, line)| {
+                while let Some(label) = labels.next_if(|label| label.line < line) {
+                    is_support = label.is_support;
+                }
+                !is_support
+            })
+        })
+    }
+
     pub(crate) fn summary(&self) -> &Layer {
         &self.index.layers[self.layer]
     }
@@ -58,6 +75,7 @@ impl<'a> Scene<'a> {
     }
 
     pub(crate) fn supports(&self, point: Vec2, direction: Vec2) -> [Support; 4] {
-        self.others.map(|other| other.map(|other| other.raster.support(point, direction)).unwrap_or_default())
+        let spot = Spot::new(point, direction);
+        self.others.map(|other| other.map(|other| other.raster.support_at(&spot)).unwrap_or_default())
     }
 }

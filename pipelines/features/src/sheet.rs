@@ -5,6 +5,7 @@ use std::ops::Range;
 use glam::Vec2;
 
 use crate::habits::Habits;
+use crate::labels::Label;
 use crate::raster::Raster;
 use crate::runs::{Run, runs};
 use crate::toolpath::Segment;
@@ -14,6 +15,7 @@ pub(crate) struct Sheet {
     pub raster: Raster,
     pub runs: Vec<Run>,
     pub habits: Habits,
+    pub labels: Vec<Label>,
     pub z_mm: f32,
     pub thickness_mm: f32,
 }
@@ -27,6 +29,18 @@ pub(crate) struct Flank<'a> {
 }
 
 impl Sheet {
+    pub fn clear(&mut self) {
+        self.raster.clear();
+        self.labels.clear();
+    }
+
+    /// Takes note of a label, unless no move has come since the last.
+    pub fn add_label(&mut self, label: Label) {
+        let moved_at = self.segments().last().map_or(0, |segment| segment.line);
+        self.labels.pop_if(|last| last.line > moved_at);
+        self.labels.push(label);
+    }
+
     /// Call when the section's last move is in the raster.
     pub fn finish(&mut self, z_mm: f32, thickness_mm: f32) {
         dry_trickles(&mut self.raster.segments);

@@ -7,6 +7,7 @@ use layerguard_gcode::Bounds;
 use super::Plan;
 use super::contact::Contacts;
 use super::faces::FUSED;
+use super::fusion::fuse;
 use super::lines::are_within;
 use super::trace::Patch;
 use crate::sets::Sets;
@@ -22,7 +23,10 @@ const GAP: f32 = 1.3;
 /// Outlines that agree this well are one object with a layer missing, and not a part on a raft.
 const SAME_OUTLINE_MM: f32 = 0.6;
 /// How far below a part a support's tip can end, with its roof and its gap.
-const ROOF_MM: f32 = 2.0;
+pub(super) fn roof_mm(plan: &Plan) -> f32 {
+    1.0 + 5.0 * plan.layer_mm
+}
+
 const TIPS_TRIED: usize = 16;
 const MAX_SKIRT_MM: f32 = 1.0;
 /// Real files take under a tenth of this.
@@ -158,25 +162,29 @@ impl<'a> Stack<'a> {
         restings
     }
 
+    /// The colours of one object lie side by side.
+    fn side_by_side(&mut self) -> Vec<(usize, usize)> {
+        let mut pairs = Vec::new();
+        for level in 1..if self.plan.has_several_tools { self.levels.len() } else { 0 } {
+            let own: Vec<usize> = self.levels[level].clone().collect();
+            pairs.extend(self.meeting(&own, level, FUSED * self.plan.bead_mm));
+        }
+        pairs
+    }
+
     fn bodies(&mut self, bed_layer_mm: f32) -> Vec<Body<'a>> {
-        let (mut sets, mut is_tip) = (Sets::new(self.slabs.len()), vec![true; self.slabs.len()]);
+        let (mut bonds, mut is_tip) = (Vec::new(), vec![true; self.slabs.len()]);
         let is_on_bed = |slab: &Slab| slab.top_mm <= bed_layer_mm + SAME_HEIGHT_MM;
         for (upper, lower) in self.bonds() {
-            is_tip[lower] = false;
             // A brim cannot be told from the first layer that it surrounds, so the second stands in for both.
             let under = self.slabs[lower];
             self.slabs[upper].bottom_mm = if is_on_bed(&under) { under.bottom_mm } else { under.top_mm };
-            if !is_on_bed(&under) {
-                sets.join(upper, lower);
-            }
+            if is_on_bed(&under) { is_tip[lower] = false } else { bonds.push((upper, lower)) }
         }
-        // The colours of one object lie side by side.
-        for level in 0..self.levels.len() {
-            let own: Vec<usize> = self.levels[level].clone().collect();
-            if own.len() > 1 && !is_on_bed(&self.slabs[own[0]]) {
-                let pairs = self.meeting(&own, level, FUSED * self.plan.bead_mm);
-                pairs.into_iter().for_each(|(a, b)| sets.join(a, b));
-            }
+        let contacts = [self.side_by_side(), bonds.clone()].concat();
+        let mut sets = fuse(&self.slabs, &contacts);
+        for (upper, lower) in bonds {
+            is_tip[lower] &= sets.root(upper) != sets.root(lower);
         }
         let mut bodies = Vec::new();
         for group in sets.groups() {
@@ -186,11 +194,13 @@ impl<'a> Stack<'a> {
             }
             let mut body =
                 Body { slabs: group.iter().map(|&slab| self.slabs[slab]).collect(), is_support: false };
-            if body.share(|patch| patch.is_filled && patch.has_two_walls) < 0.25 {
+            if body.share(Patch::is_sturdy) < 0.25 {
                 let tips: Vec<usize> = group.iter().copied().filter(|&slab| is_tip[slab]).collect();
-                let tried: Vec<usize> = tips.iter().copied().step_by(tips.len() / TIPS_TRIED + 1).collect();
-                let covered = tried.iter().filter(|&&tip| self.is_covered(tip, &mut sets)).count();
-                body.is_support = 2 * covered > tried.len();
+                let tried: Vec<usize> =
+                    tips.iter().rev().copied().step_by(tips.len() / TIPS_TRIED + 1).collect();
+                let covered: Vec<bool> = tried.iter().map(|&tip| self.is_covered(tip, &mut sets)).collect();
+                body.is_support = covered.first() == Some(&true)
+                    || 2 * covered.iter().filter(|&&is_covered| is_covered).count() > covered.len();
             }
             if !self.is_skirt(&body, &group, bed_layer_mm) {
                 bodies.push(body);
@@ -205,7 +215,7 @@ impl<'a> Stack<'a> {
 
     /// Whether another body lies just above.
     fn is_covered(&mut self, tip: usize, sets: &mut Sets) -> bool {
-        let (highest_mm, body) = (self.slabs[tip].top_mm + ROOF_MM, sets.root(tip));
+        let (highest_mm, body) = (self.slabs[tip].top_mm + roof_mm(self.plan), sets.root(tip));
         for level in self.level_of(tip) + 1..self.levels.len() {
             if self.slabs[self.levels[level].start].top_mm > highest_mm || self.contacts.is_spent() {
                 break;

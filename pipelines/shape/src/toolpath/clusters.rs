@@ -8,7 +8,7 @@ use crate::sets::Sets;
 
 /// Wider than the spacing of support.
 const CELL_MM: f32 = 3.0;
-const REACH_UP_MM: f32 = 2.0;
+
 /// The map wraps round, and each cell knows which place it stands for.
 const SIDE: i32 = 256;
 const MAX_STEPS: f32 = 4.0 * SIDE as f32;
@@ -35,7 +35,11 @@ struct Mark {
     owner: u32,
 }
 
-pub(super) fn clusters<'a>(bodies: Vec<Body<'a>>, strands: Vec<Strand<'a>>) -> Vec<Cluster<'a>> {
+pub(super) fn clusters<'a>(
+    bodies: Vec<Body<'a>>,
+    strands: Vec<Strand<'a>>,
+    reach_up_mm: f32,
+) -> Vec<Cluster<'a>> {
     let mut lines: Vec<(f32, u32, &[Vec2])> = Vec::new();
     if bodies.len() + strands.len() > 1 {
         for (owner, body) in (0..).zip(&bodies) {
@@ -61,7 +65,7 @@ pub(super) fn clusters<'a>(bodies: Vec<Body<'a>>, strands: Vec<Strand<'a>>) -> V
                 if mark.owner != owner
                     && mark.owner != joined
                     && mark.place == place
-                    && top_mm - mark.top_mm <= REACH_UP_MM
+                    && top_mm - mark.top_mm <= reach_up_mm
                 {
                     joined = mark.owner;
                     sets.join(owner as usize, joined as usize);

@@ -7,7 +7,8 @@ use glam::Vec2;
 
 use super::lines::{area_mm2, bounds_of, length_mm};
 use super::paths::{Paths, TOLERANCE_MM};
-use super::trace::{Patch, Trace};
+use super::plan::{Plan, quantile};
+use super::trace::{Patch, Trace, Walling};
 use super::walls::Walls;
 
 /// Distances between centre lines, in beads: lines that are fused, and a line that retraces a wall.
@@ -46,8 +47,25 @@ impl Face {
             && self.strands_mm * bead_mm > COVERED_SHARE * self.area_mm2
     }
 
+    fn width_mm(&self) -> f32 {
+        2.0 * self.area_mm2 / self.perimeter_mm
+    }
+
+    fn is_thin(&self, bead_mm: f32) -> bool {
+        self.width_mm() < THIN * bead_mm
+    }
+
     fn is_material(&self, bead_mm: f32) -> bool {
-        self.is_bridged || self.is_filled(bead_mm) || 2.0 * self.area_mm2 < THIN * bead_mm * self.perimeter_mm
+        self.is_bridged || self.is_filled(bead_mm) || self.is_thin(bead_mm)
+    }
+
+    /// For the face inside an outer wall.
+    fn walling(&self, bead_mm: f32) -> Walling {
+        match (self.is_thin(bead_mm), self.holds_a_loop) {
+            (true, true) => Walling::Double,
+            (true, false) => Walling::Narrow,
+            (false, _) => Walling::Single,
+        }
     }
 }
 
@@ -62,12 +80,27 @@ struct Faces<'a> {
 }
 
 /// `None` if the loops are too tangled to sort out in good time.
-pub(super) fn trace(paths: &Paths, bead_mm: f32) -> Option<Trace> {
-    let walls = Walls::of(&paths.loops, FUSED * bead_mm, paths.loops.len() + paths.strands.len())?;
+pub(super) fn trace(paths: &Paths, plan: &Plan) -> Option<Trace> {
+    let walls_for =
+        |bead_mm| Walls::of(&paths.loops, FUSED * bead_mm, paths.loops.len() + paths.strands.len());
+    let (bead_mm, walls) = (plan.bead_mm, walls_for(plan.bead_mm)?);
     let mut faces = Faces { paths, bead_mm, walls, faces: Vec::new(), order: Vec::new() };
     faces.nest();
+    let measured_mm = faces.measure_bead(plan);
+    if let Some(bead_mm) = measured_mm {
+        if bead_mm > faces.bead_mm {
+            faces.walls = walls_for(bead_mm)?;
+        }
+        faces.bead_mm = bead_mm;
+    }
+    faces.find_bridges();
     let strands = faces.place_strands();
-    Some(faces.into_trace(&strands))
+    Some(Trace { bead_mm: measured_mm, ..faces.into_trace(&strands) })
+}
+
+/// Support that touches a wall is no fin.
+fn is_zigzag(line: &[Vec2]) -> bool {
+    length_mm(line) > 1.5 * bounds_of(line).size().element_sum()
 }
 
 impl Faces<'_> {
@@ -101,20 +134,38 @@ impl Faces<'_> {
                 face.area_mm2 -= area_mm2.abs();
                 face.perimeter_mm += perimeter_mm;
                 face.holds_a_loop = true;
-                face.is_bridged = face.is_bridged
-                    || [point, ring[0], ring[ring.len() / 2]]
-                        .into_iter()
-                        .any(|point| self.walls.near(point, FUSED * self.bead_mm).any(|near| near == parent));
             }
         }
         self.order = order;
+    }
+
+    /// By the spacing of the closest walls, since gap fill and infill only ever push them apart.
+    fn measure_bead(&self, plan: &Plan) -> Option<f32> {
+        let between_walls = self.faces.iter().filter(|face| face.holds_a_loop);
+        let beads =
+            between_walls.filter_map(|face| Some((plan.bead_for(face.width_mm())?, face.perimeter_mm)));
+        Some(quantile(beads.collect(), 0.3)).filter(|&mm| mm > 0.0)
+    }
+
+    fn find_bridges(&mut self) {
+        for (wall, ring) in self.paths.loops.iter().enumerate() {
+            if let Some(parent) = self.faces[wall].parent
+                && !self.faces[parent].is_material(self.bead_mm)
+            {
+                let is_fused = |third: usize| {
+                    let mut near = self.walls.near(ring[ring.len() * third / 3], FUSED * self.bead_mm);
+                    near.any(|near| near == parent)
+                };
+                self.faces[parent].is_bridged = (0..3).any(is_fused);
+            }
+        }
     }
 
     fn place_strands(&mut self) -> Vec<Strand> {
         let (mut strands, mut last_end) = (Vec::with_capacity(self.paths.strands.len()), Vec2::MAX);
         for line in self.paths.strands.iter() {
             let strand = match strands.last() {
-                Some(&last @ Strand::Lying { anchor: Some(_), .. })
+                Some(&last @ Strand::Lying { face: Some(_), anchor: Some(_) })
                     if last_end.distance(line[0]) < NEXT_LINE * self.bead_mm =>
                 {
                     last
@@ -158,7 +209,7 @@ impl Faces<'_> {
             patch_of[wall] = match material(face.parent) {
                 Some(parent) => patch_of[parent],
                 None => {
-                    let mut patch = Patch::new(bounds_of(ring), lines.clone());
+                    let mut patch = Patch::new(bounds_of(ring), lines.clone(), face.walling(*bead_mm));
                     push_ring(&mut patch, true);
                     trace.patches.push(patch);
                     trace.patches.len() - 1
@@ -167,18 +218,18 @@ impl Faces<'_> {
             let patch = &mut trace.patches[patch_of[wall]];
             patch.take_in(lines);
             patch.is_filled |= face.is_filled(*bead_mm);
-            match (material(face.parent), material(Some(wall))) {
-                (_, None) => push_ring(patch, false),
-                (None, _) => patch.has_two_walls = face.holds_a_loop && face.is_bridged,
-                _ => {}
+            if material(Some(wall)).is_none() {
+                push_ring(patch, false);
             }
         }
         for ((line, lines), strand) in paths.strands.iter().zip(&paths.strand_lines).zip(strands) {
             let &Strand::Lying { face, anchor } = strand else { continue };
             match (material(face), anchor) {
                 (Some(face), _) => trace.patches[patch_of[face]].take_in(lines),
-                (None, Some(wall)) => trace.patches[patch_of[wall]].add_fin(line, lines, TOLERANCE_MM),
-                (None, None) => trace.add_loose(line),
+                (None, Some(wall)) if !is_zigzag(line) => {
+                    trace.patches[patch_of[wall]].add_fin(line, lines, TOLERANCE_MM)
+                }
+                (None, _) => trace.add_loose(line),
             }
         }
         trace

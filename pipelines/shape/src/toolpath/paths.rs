@@ -9,10 +9,9 @@ use super::lines::{Edge, Lines, area_mm2, length_mm};
 /// Moves this close follow on from each other.
 const SAME_POINT_MM: f32 = 0.02;
 pub(super) const TOLERANCE_MM: f32 = 0.04;
-/// A seam gap or coasting leaves a wall open by this much, however short the wall is.
+/// A wall can be open at its seam by this much.
 const SEAM_MM: f32 = 1.2;
-/// A wall that is open by this share of its length, or has a break in it, still counts as closed.
-const OPEN_SHARE: f32 = 0.05;
+/// Coasting leaves it open by up to this much, but then it heads for its start.
 const MAX_GAP_MM: f32 = 5.0;
 /// How many pieces a broken wall can be in, and the share of it that can be missing.
 const MAX_PIECES: usize = 12;
@@ -87,7 +86,7 @@ impl Sorter {
         }
         self.pieces.push(Piece { start: self.points.len(), length_mm, gap_mm, lines });
         self.points.extend_from_slice(piece);
-        if piece.len() > 3 && closes(piece[0].distance(end), length_mm) {
+        if piece.len() > 3 && closes(piece, length_mm) {
             self.close_from(self.pieces.len() - 1);
         } else if let Some(first) = self.start_of_broken_wall(end) {
             self.close_from(first);
@@ -100,7 +99,7 @@ impl Sorter {
             printed_mm += piece.length_mm;
             let gap_mm = self.points[piece.start].distance(end);
             // Two lines of a skin, there and back, enclose nothing.
-            if closes(gap_mm, printed_mm)
+            if closes(&self.points[piece.start..], printed_mm)
                 && missing_mm + gap_mm < BROKEN_SHARE * printed_mm
                 && is_wide(area_mm2(&self.points[piece.start..]), printed_mm, self.bead_mm)
             {
@@ -133,8 +132,12 @@ impl Sorter {
     }
 }
 
-fn closes(gap_mm: f32, length_mm: f32) -> bool {
-    gap_mm <= (length_mm / 4.0).min(SEAM_MM).max((OPEN_SHARE * length_mm).min(MAX_GAP_MM))
+fn closes(line: &[Vec2], length_mm: f32) -> bool {
+    let (first, last) = ([line[0], line[1]], [line[line.len() - 2], line[line.len() - 1]]);
+    let (gap, gap_mm) = (first[0] - last[1], first[0].distance(last[1]));
+    let heading = |[from, to]: Edge| (to - from).normalize_or_zero().dot(gap);
+    gap_mm <= SEAM_MM.min(length_mm / 4.0)
+        || (gap_mm <= MAX_GAP_MM.min(length_mm / 2.0) && heading(first) + heading(last) > 0.8 * gap_mm)
 }
 
 fn is_wide(area_mm2: f32, perimeter_mm: f32, bead_mm: f32) -> bool {

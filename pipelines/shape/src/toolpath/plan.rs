@@ -5,20 +5,28 @@ use std::ops::RangeInclusive;
 
 use layerguard_gcode::Index;
 
+use super::Trace;
+
 /// The points that a file's traces may hold together. Each takes 8 bytes.
 const MAX_POINTS: u64 = 8_000_000;
 /// What a unit of E holds: filament of 1.75 mm, filament of 2.85 mm, and a cubic millimetre.
 const VOLUMES_MM3: [f32; 3] = [1.75 * 1.75 * FRAC_PI_4, 2.85 * 2.85 * FRAC_PI_4, 1.0];
+const BEADS_MM: RangeInclusive<f32> = 0.2..=1.5;
+/// The commonest line, and its commonest width over its height. They choose a filament when no walls can.
 const USUAL_BEAD_MM: f32 = 0.45;
-const PLAUSIBLE_BEADS_MM: RangeInclusive<f32> = 0.25..=0.9;
-const BEADS_MM: RangeInclusive<f32> = 0.35..=1.5;
+const USUAL_ASPECT: f32 = 2.0;
+/// How far the spacing of walls can be from what the flow says.
+const SPACINGS: RangeInclusive<f32> = 0.7..=1.35;
 const LAYERS_MM: RangeInclusive<f32> = 0.05..=1.0;
 
 /// Depends on the index alone, so every shard works out the same one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Plan {
-    /// The usual width of a printed line.
+    /// The usual width of a printed line, for each size of filament. A file seldom says which it uses.
+    beads_mm: [f32; 3],
+    /// The likeliest of them.
     pub(super) bead_mm: f32,
+    pub(super) has_several_tools: bool,
     /// The usual thickness of a layer.
     pub(super) layer_mm: f32,
     moves: u64,
@@ -34,15 +42,31 @@ impl Plan {
         let widths = layers().map(|(mm, layer)| (layer.laid_mm / layer.printed_mm / mm, layer.printed_mm));
         let width = quantile(widths.collect(), 0.2);
         let beads_mm = VOLUMES_MM3.map(|mm3| width * mm3);
-        let bead_mm = beads_mm.into_iter().find(|mm| PLAUSIBLE_BEADS_MM.contains(mm)).unwrap_or(beads_mm[0]);
-        // A bead's sides are round, so it is wider than its volume says.
-        let bead_mm = if bead_mm.is_finite() { bead_mm + 0.1 * layer_mm } else { USUAL_BEAD_MM };
+        let oddness = |mm: &f32| (mm / USUAL_BEAD_MM).ln().abs() + (mm / layer_mm / USUAL_ASPECT).ln().abs();
+        let likeliest = beads_mm.into_iter().min_by(|a, b| oddness(a).total_cmp(&oddness(b)));
+        let mut tools = index.layers.iter().flat_map(|layer| &layer.states).map(|state| state.settings.tool);
+        let first_tool = tools.next();
         Self {
-            bead_mm: bead_mm.clamp(*BEADS_MM.start(), *BEADS_MM.end()),
+            beads_mm,
+            bead_mm: likeliest.filter(|mm| BEADS_MM.contains(mm)).unwrap_or(USUAL_BEAD_MM),
+            has_several_tools: tools.any(|tool| Some(tool) != first_tool),
             layer_mm: layer_mm.clamp(*LAYERS_MM.start(), *LAYERS_MM.end()),
             moves: index.layers.iter().map(|layer| layer.printing_moves).sum(),
             sections: index.sections.len() as u64,
         }
+    }
+
+    /// The width of line that walls this far apart are printed with, if they can be neighbours.
+    pub(super) fn bead_for(&self, spacing_mm: f32) -> Option<f32> {
+        let fits = |bead_mm: &f32| BEADS_MM.contains(bead_mm) && SPACINGS.contains(&(spacing_mm / bead_mm));
+        self.beads_mm.into_iter().chain([self.bead_mm]).find(fits)
+    }
+
+    /// With the width of line that most of the walls in `traces` agree on.
+    pub(super) fn refined(self, traces: &[Trace]) -> Self {
+        let beads_mm: Vec<_> = traces.iter().filter_map(|trace| Some((trace.bead_mm?, 1.0))).collect();
+        let bead_mm = Some(quantile(beads_mm, 0.5)).filter(|mm| BEADS_MM.contains(mm));
+        Self { bead_mm: bead_mm.unwrap_or(self.bead_mm), ..self }
     }
 
     /// How many points the trace of a section with this many printing moves may hold.
@@ -52,7 +76,7 @@ impl Plan {
 }
 
 /// The value that has `share` of the weight below it.
-fn quantile(mut weighted: Vec<(f32, f32)>, share: f64) -> f32 {
+pub(super) fn quantile(mut weighted: Vec<(f32, f32)>, share: f64) -> f32 {
     weighted.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut left = share * weighted.iter().map(|&(_, weight)| f64::from(weight)).sum::<f64>();
     let reached = weighted.into_iter().find(|&(_, weight)| {

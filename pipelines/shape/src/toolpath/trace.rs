@@ -23,8 +23,12 @@ pub struct Trace {
     pub(super) patches: Vec<Patch>,
     /// Strands that are in no patch and touch none: mostly support.
     pub(super) loose: Lines,
+    /// The width of its lines, if the spacing of its walls shows it.
+    pub(super) bead_mm: Option<f32>,
     /// Whether some walls were too many or too tangled to keep.
     pub(super) is_partial: bool,
+    /// The same without the moves that comments call support, if there are any.
+    pub(super) as_labelled: Option<Box<Self>>,
 }
 
 /// One connected area of material.
@@ -38,12 +42,28 @@ pub(super) struct Patch {
     pub lines: RangeInclusive<u64>,
     /// Whether it holds infill or skin.
     pub is_filled: bool,
-    pub has_two_walls: bool,
+    pub walls: Walling,
+}
+
+/// What lies just inside a patch's outer wall.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Walling {
+    /// A second wall.
+    Double,
+    /// Its own other side.
+    Narrow,
+    /// Infill, or nothing.
+    Single,
 }
 
 impl Patch {
-    pub fn new(bounds: Bounds, lines: RangeInclusive<u64>) -> Self {
-        Self { rings: Lines::default(), fins: None, bounds, lines, is_filled: false, has_two_walls: false }
+    /// As nearly every part is, and no support.
+    pub fn is_sturdy(&self) -> bool {
+        self.is_filled && self.walls == Walling::Double
+    }
+
+    pub fn new(bounds: Bounds, lines: RangeInclusive<u64>, walls: Walling) -> Self {
+        Self { rings: Lines::default(), fins: None, bounds, lines, is_filled: false, walls }
     }
 
     pub fn take_in(&mut self, lines: &RangeInclusive<u64>) {
@@ -68,8 +88,15 @@ impl Patch {
 
 impl Trace {
     pub fn of(plan: &Plan, scene: &Scene) -> Self {
-        let paths = Paths::of(scene.printing_moves(), plan.bead_mm);
-        let mut trace = faces::trace(&paths, plan.bead_mm).unwrap_or_else(|| {
+        let trace = Self::of_paths(plan, &Paths::of(scene.printing_moves(), plan.bead_mm));
+        let as_labelled = scene
+            .moves_not_called_support()
+            .map(|moves| Self::of_paths(plan, &Paths::of(moves, plan.bead_mm)));
+        Self { as_labelled: as_labelled.map(Box::new), ..trace }
+    }
+
+    fn of_paths(plan: &Plan, paths: &Paths) -> Self {
+        let mut trace = faces::trace(paths, plan).unwrap_or_else(|| {
             let mut trace = Self { is_partial: true, ..Self::default() };
             paths.loops.iter().chain(paths.strands.iter()).for_each(|line| trace.add_loose(line));
             trace

@@ -6,6 +6,7 @@ use layerguard_gcode::Bounds;
 use super::Plan;
 use super::bodies::Slab;
 use super::clusters::Strand;
+use super::drafts::Reading;
 use super::lines::{Edge, bounds_of, edges};
 use crate::Solid;
 use crate::grid::{Grid, Run};
@@ -15,37 +16,51 @@ use crate::regions::fill_cavities;
 const FINEST_CELL: f32 = 0.25;
 
 /// Some of what a file prints.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) struct Material<'a> {
     pub slabs: Vec<Slab<'a>>,
     pub strands: Vec<Strand<'a>>,
+    pub low: Vec3,
+    pub high: Vec3,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Holes {
-    Kept,
-    Filled,
-}
-
-impl Material<'_> {
-    pub fn bounds(&self, plan: &Plan) -> (Vec3, Vec3) {
-        let slabs = self.slabs.iter().map(|slab| (slab.patch.bounds, slab.bottom_mm, slab.top_mm));
-        let strands = self
-            .strands
+impl<'a> Material<'a> {
+    pub fn new(slabs: Vec<Slab<'a>>, strands: Vec<Strand<'a>>, plan: &Plan) -> Self {
+        let of_slabs = slabs.iter().map(|slab| (slab.patch.bounds, slab.bottom_mm, slab.top_mm));
+        let of_strands = strands
             .iter()
             .map(|strand| (bounds_of(strand.line), strand.top_mm - plan.layer_mm, strand.top_mm));
-        let half_bead_mm = plan.bead_mm / 2.0;
-        slabs.chain(strands).fold(
-            (Vec3::MAX, Vec3::MIN),
-            |(low, high), (Bounds { min, max }, bottom, top)| {
-                (low.min((min - half_bead_mm).extend(bottom)), high.max((max + half_bead_mm).extend(top)))
-            },
-        )
+        let (mut low, mut high, half_bead_mm) = (Vec3::MAX, Vec3::MIN, outer_bead_mm(plan) / 2.0);
+        for (Bounds { min, max }, bottom_mm, top_mm) in of_slabs.chain(of_strands) {
+            low = low.min((min - half_bead_mm).extend(bottom_mm));
+            high = high.max((max + half_bead_mm).extend(top_mm));
+        }
+        Self { slabs, strands, low, high }
     }
 
-    pub fn solid(&self, plan: &Plan, detail: f32, holes: Holes) -> Solid {
-        let mut solid = Solid::around(self.bounds(plan), detail, FINEST_CELL * plan.bead_mm);
-        let mut pen = Pen::new(&solid, plan.bead_mm, holes);
+    pub fn size(&self) -> Vec3 {
+        self.high - self.low
+    }
+
+    /// The volume that the two boxes share, over that of the box round both.
+    pub fn overlap(&self, other: &Self) -> f32 {
+        let shared = (self.high.min(other.high) - self.low.max(other.low)).max(Vec3::ZERO);
+        (shared / (self.high.max(other.high) - self.low.min(other.low))).element_product()
+    }
+
+    /// Whether the two would give the same solid.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let is_same = |(a, b): (&Slab, &Slab)| a.patch.rings == b.patch.rings && a.patch.fins == b.patch.fins;
+        (self.low, self.high, self.slabs.len(), self.strands.len())
+            == (other.low, other.high, other.slabs.len(), other.strands.len())
+            && self.slabs.iter().zip(&other.slabs).all(is_same)
+    }
+
+    pub fn solid(&self, plan: &Plan, detail: f32, reading: Reading) -> Solid {
+        let detail =
+            if reading == Reading::Whole && !self.strands.is_empty() { detail / 4.0 } else { detail };
+        let mut solid = Solid::around((self.low, self.high), detail, FINEST_CELL * plan.bead_mm);
+        let mut pen = Pen::new(&solid, outer_bead_mm(plan), reading != Reading::Capped);
         let slices = |bottom_mm, top_mm| Slices::of(&solid, bottom_mm, top_mm);
         let slabs: Vec<_> =
             self.slabs.iter().map(|slab| (slab, slices(slab.bottom_mm, slab.top_mm))).collect();
@@ -83,6 +98,11 @@ impl Material<'_> {
     }
 }
 
+/// A bead's free side is round, so it is wider than its volume says.
+fn outer_bead_mm(plan: &Plan) -> f32 {
+    plan.bead_mm + 0.1 * plan.layer_mm
+}
+
 /// Where a range of heights lies in a grid.
 struct Slices {
     /// Those whose centres it holds. If there is none, this starts at the next above.
@@ -115,14 +135,14 @@ struct Pen {
     cells_per_mm: f32,
     dims: glam::UVec3,
     half_bead: f32,
-    holes: Holes,
+    keeps_holes: bool,
     outline: Vec<Vec2>,
     /// The row, the column, and whether the material starts there, packed so that they sort in that order.
     crossings: Vec<u32>,
 }
 
 impl Pen {
-    fn new(solid: &Solid, bead_mm: f32, holes: Holes) -> Self {
+    fn new(solid: &Solid, bead_mm: f32, keeps_holes: bool) -> Self {
         let (origin, cells_per_mm) = (solid.centre(Default::default()).xy(), 1.0 / solid.cell_mm());
         let half_bead = bead_mm / 2.0 * cells_per_mm;
         Self {
@@ -130,7 +150,7 @@ impl Pen {
             cells_per_mm,
             dims: solid.dims(),
             half_bead,
-            holes,
+            keeps_holes,
             outline: vec![],
             crossings: vec![],
         }
@@ -162,7 +182,7 @@ impl Pen {
     /// Visits the columns and the row of each run of cells whose centres lie in the slab.
     fn for_each_run(&mut self, slab: &Slab, mut visit: impl FnMut(std::ops::Range<u32>, u32)) {
         self.crossings.clear();
-        for ring in slab.patch.rings.iter().take(if self.holes == Holes::Kept { usize::MAX } else { 1 }) {
+        for ring in slab.patch.rings.iter().take(if self.keeps_holes { usize::MAX } else { 1 }) {
             self.widen(ring);
             for edge @ [from, to] in edges(&self.outline) {
                 for_each_crossing(edge, self.dims.y, |x, y| {

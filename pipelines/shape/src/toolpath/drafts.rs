@@ -1,0 +1,122 @@
+//! Chooses what each part is made of, and what else it could be made of.
+
+use std::cmp::Reverse;
+
+use layerguard_gcode::Index;
+
+use super::bodies::{Body, Slab, bodies, roof_mm};
+use super::clusters::{Cluster, Strand, clusters};
+use super::trace::Patch;
+use super::voxels::Material;
+use super::{Plan, Trace};
+use crate::MAX_PARTS;
+
+/// A first layer that is higher than this starts in the air, or from a shifted zero.
+const MAX_FIRST_LAYER_MM: f32 = 0.7;
+/// Beside a part, anything flimsy that is lower or smaller than this is a scrap of its support.
+const SCRAP_HEIGHT_MM: f32 = 1.0;
+const SCRAP_SIZE_MM: f32 = 3.0;
+const MAX_READINGS: usize = 12;
+
+/// A part, before it has cells.
+pub(super) struct Draft<'a> {
+    pub likeliest: Material<'a>,
+    pub others: Vec<(Material<'a>, Reading)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reading {
+    Plain,
+    /// With all that its outer walls enclose: the model of a vase, or of a print with no infill and no top.
+    Capped,
+    /// With what looks like support, at less detail.
+    Whole,
+}
+
+impl<'a> Draft<'a> {
+    /// A file's parts, and whether nothing had to be passed over.
+    pub fn all(index: &Index, plan: &'a Plan, traces: impl Iterator<Item = &'a Trace>) -> (Vec<Self>, bool) {
+        let bed_layer_mm = index.layers.iter().map(|layer| layer.z_mm).fold(f32::MAX, f32::min);
+        let (mut slabs, mut strands, mut is_partial) = (Vec::new(), Vec::new(), false);
+        for (section, trace) in index.sections.iter().zip(traces) {
+            let (layer, top_mm) = (section.layer, index.layers[section.layer].z_mm);
+            let is_first = top_mm < bed_layer_mm + 0.01;
+            let is_on_bed = is_first && (0.05..MAX_FIRST_LAYER_MM).contains(&top_mm);
+            let bottom_mm = if is_on_bed { 0.0 } else { top_mm - plan.layer_mm };
+            slabs.extend(trace.patches.iter().map(|patch| Slab { patch, layer, bottom_mm, top_mm }));
+            if !is_first {
+                strands.extend(trace.loose.iter().map(|line| Strand { line, layer, top_mm }));
+            }
+            is_partial |= trace.is_partial;
+        }
+        let (bodies, is_complete) = bodies(plan, slabs, bed_layer_mm);
+        let clusters = clusters(bodies, strands, roof_mm(plan));
+        (clusters.into_iter().flat_map(|cluster| drafts(cluster, plan)).collect(), is_complete && !is_partial)
+    }
+
+    pub fn extent_mm(&self) -> f32 {
+        self.likeliest.size().length()
+    }
+}
+
+fn material<'a>(bodies: &[&Body<'a>], strands: Vec<Strand<'a>>, plan: &Plan) -> Material<'a> {
+    Material::new(bodies.iter().flat_map(|body| &body.slabs).copied().collect(), strands, plan)
+}
+
+/// Each body that is neither a support nor a scrap is a part. Nothing in the cluster is left out of every reading.
+fn drafts<'a>(Cluster { mut bodies, strands }: Cluster<'a>, plan: &Plan) -> Vec<Draft<'a>> {
+    let size_mm = |body: &Body| body.bounds().size().extend(body.height_mm()).length();
+    bodies.sort_by_cached_key(|body| Reverse(size_mm(body).to_bits()));
+    let everything = material(&bodies.iter().collect::<Vec<_>>(), strands, plan);
+    let size = everything.size();
+    let is_scrap = |body: &Body| {
+        let is_low = body.height_mm() < SCRAP_HEIGHT_MM.max(2.5 * plan.layer_mm).min(size.z / 2.0);
+        size_mm(body) < SCRAP_SIZE_MM.min(size.length() / 2.0)
+            || (is_low && body.share(Patch::is_sturdy) < 0.5)
+    };
+    let is_tallest = |body: &Body| body.slabs.last().is_some_and(|slab| slab.top_mm >= everything.high.z);
+    let real: Vec<&Body> =
+        bodies.iter().filter(|body| (!body.is_support || is_tallest(body)) && !is_scrap(body)).collect();
+    let draft = |body: &&Body<'a>| {
+        let likeliest = material(&[body], Vec::new(), plan);
+        let is_shell = body.share(|patch| patch.is_filled) < 0.5;
+        Draft { others: Vec::from_iter(is_shell.then(|| (likeliest.clone(), Reading::Capped))), likeliest }
+    };
+    let mut drafts: Vec<Draft> = real.iter().map(draft).collect();
+    match drafts.first_mut() {
+        Some(largest) => {
+            // The links of a chain, or the halves of a hinge, are one object in a mesh.
+            if real.len() > 1 {
+                largest.others.push((material(&real, Vec::new(), plan), Reading::Plain));
+            }
+            if real.len() < bodies.len() || !everything.strands.is_empty() {
+                largest.others.push((everything, Reading::Whole));
+            }
+        }
+        // A purge line, or an open skirt.
+        None if bodies.is_empty() && size.z < SCRAP_HEIGHT_MM => {}
+        None => drafts.push(Draft { likeliest: everything, others: Vec::new() }),
+    }
+    drafts
+}
+
+/// Adds the parts that are found by believing the comments to those that they overlap most.
+///
+/// They come after every reading by geometry, and are never parts of their own, so they crowd nothing out.
+pub(super) fn add_as_readings<'a>(drafts: &mut [Draft<'a>], mut labelled: Vec<Draft<'a>>) {
+    labelled.sort_by_cached_key(|draft| Reverse(draft.extent_mm().to_bits()));
+    for Draft { likeliest, others } in labelled.into_iter().take(MAX_PARTS) {
+        let closest = drafts.iter_mut().max_by_key(|draft| draft.likeliest.overlap(&likeliest).to_bits());
+        let Some(draft) = closest else { return };
+        for (material, reading) in [(likeliest, Reading::Plain)].into_iter().chain(others) {
+            let mut known = draft.others.iter().map(|(material, reading)| (material, *reading));
+            let is_same = |(other, its_reading): (&Material, Reading)| {
+                its_reading == reading && material.is_like(other)
+            };
+            let is_known = is_same((&draft.likeliest, Reading::Plain)) || known.any(is_same);
+            if !is_known && draft.others.len() < MAX_READINGS {
+                draft.others.push((material, reading));
+            }
+        }
+    }
+}
