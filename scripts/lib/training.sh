@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # For other scripts to source. Defines `models`, the data set builder, and `training_python`, which has PyTorch.
 # LAYERGUARD_MODELS and LAYERGUARD_PYTHON name programs to use in place of those that it installs.
+# A script that needs another builder sets `builder` to its folder and `program` to its name first.
 
 root="$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)"
 cache="${XDG_CACHE_HOME:-$HOME/.cache}/layerguard"
@@ -15,8 +16,8 @@ if [[ -z ${LAYERGUARD_PYTHON:-} ]]; then
 fi
 if [[ -z ${LAYERGUARD_MODELS:-} ]]; then
     # Installed apart, so that a long run does not hold Cargo's lock.
-    cargo install --locked --force --quiet --path "$root/models/builder" --root "$cache/builder"
-    LAYERGUARD_MODELS="$cache/builder/bin/layerguard-models"
+    cargo install --locked --force --quiet --path "$root/models/${builder:-builder}" --root "$cache/builder"
+    LAYERGUARD_MODELS="$cache/builder/bin/${program:-layerguard-models}"
 fi
 
 export LAYERGUARD_PYTHON LAYERGUARD_MODELS

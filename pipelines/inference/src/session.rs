@@ -1,7 +1,7 @@
 //! One ONNX Runtime session on one of a pack's graphs.
 
 use ort::ep::{ArenaExtendStrategy, CUDA};
-use ort::session::builder::GraphOptimizationLevel;
+use ort::session::builder::{GraphOptimizationLevel, SessionBuilder};
 use ort::value::TensorRef;
 
 use crate::{Device, ModelError, Pack, runtime};
@@ -71,6 +71,15 @@ impl Graph {
     }
 }
 
+pub fn cpu_builder() -> Result<SessionBuilder, ModelError> {
+    Ok(ort::session::Session::builder(runtime::start()?)?
+        // The scan is already parallel.
+        .with_intra_threads(1)?
+        // Shapes differ from call to call, so planning memory for each one is wasted.
+        .with_memory_pattern(false)?
+        .with_optimization_level(GraphOptimizationLevel::Level2)?)
+}
+
 pub struct Session {
     session: ort::session::Session,
     graph: Graph,
@@ -78,12 +87,7 @@ pub struct Session {
 
 impl Session {
     pub fn load(pack: &Pack, graph: Graph, device: Device) -> Result<Self, ModelError> {
-        let mut builder = ort::session::Session::builder(runtime::start()?)?
-            // The scan is already parallel.
-            .with_intra_threads(1)?
-            // Shapes differ from call to call, so planning memory for each one is wasted.
-            .with_memory_pattern(false)?
-            .with_optimization_level(GraphOptimizationLevel::Level2)?;
+        let mut builder = cpu_builder()?;
         if device == Device::Cuda {
             let cuda = CUDA::default()
                 .with_memory_limit(CUDA_ARENA_BYTES)

@@ -25,14 +25,14 @@ static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub fn may_print(path: &Path) -> bool {
-    has_print_name(path) || File::open(path).and_then(has_print_content).unwrap_or(true)
+    has_extension(path, &PRINT_EXTENSIONS) || File::open(path).and_then(has_print_content).unwrap_or(true)
 }
 
-fn has_print_name(path: &Path) -> bool {
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     // macOS leaves a "._part.gcode" of metadata beside each file that it copies to a memory card.
     let is_metadata = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"));
     let extension = path.extension().unwrap_or_default();
-    !is_metadata && PRINT_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+    !is_metadata && extensions.iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
 fn has_print_content(mut file: impl Read) -> io::Result<bool> {

@@ -6,10 +6,25 @@ use std::path::{Path, PathBuf};
 use layerguard_gcode::{Error, MAX_FILE_BYTES};
 use walkdir::{DirEntry, WalkDir};
 
-use super::recognise;
+use super::recognise::{self, has_extension};
 use crate::{input, terminal};
 
 const SKIPPED_FILES_NAMED: usize = 10;
+
+const MESH_EXTENSIONS: [&str; 4] = ["stl", "obj", "glb", "3mf"];
+
+/// The files that are wanted from a folder.
+pub struct Kind {
+    name: &'static str,
+    is_wanted: fn(&Path) -> bool,
+}
+
+const PRINTS: Kind = Kind { name: "G-code", is_wanted: recognise::may_print };
+pub const MESHES: Kind = Kind { name: "mesh data", is_wanted: |path| has_extension(path, &MESH_EXTENSIONS) };
+pub const SHAPES: Kind = Kind {
+    name: "G-code or mesh data",
+    is_wanted: |path| (MESHES.is_wanted)(path) || (PRINTS.is_wanted)(path),
+};
 
 pub struct Target {
     pub path: PathBuf,
@@ -35,21 +50,28 @@ impl Target {
 
 /// Gives at least one target for each path. What a folder holds besides is reported on standard error.
 pub fn find(paths: &[PathBuf], lake: Option<&Path>) -> Vec<Target> {
+    find_kind(paths, &PRINTS, lake)
+}
+
+pub fn find_kind(paths: &[PathBuf], kind: &Kind, lake: Option<&Path>) -> Vec<Target> {
     let (mut targets, mut skipped) = (Vec::new(), Vec::new());
     for path in paths {
         if input::is_dash(path) || !path.is_dir() {
             targets.push(Target::file(path.clone()));
             continue;
         }
-        let found = walk(path, lake, &mut skipped);
+        let found = walk(path, kind, lake, &mut skipped);
         if found.is_empty() {
-            targets.push(Target::failed(path, "the folder holds no G-code".to_owned()));
+            targets.push(Target::failed(path, format!("the folder holds no {}", kind.name)));
         }
         targets.extend(found);
     }
     for entry in skipped.iter().take(SKIPPED_FILES_NAMED) {
-        let reason = if entry.file_type().is_file() { "not G-code" } else { "not a regular file" };
-        terminal::note(&format!("skipped {}: {reason}", terminal::escape(&entry.path().to_string_lossy())));
+        let wanted = if entry.file_type().is_file() { kind.name } else { "a regular file" };
+        terminal::note(&format!(
+            "skipped {}: not {wanted}",
+            terminal::escape(&entry.path().to_string_lossy())
+        ));
     }
     if let Some(more @ 1..) = skipped.len().checked_sub(SKIPPED_FILES_NAMED) {
         terminal::note(&format!("skipped {}", terminal::count(more, "more file")));
@@ -57,7 +79,7 @@ pub fn find(paths: &[PathBuf], lake: Option<&Path>) -> Vec<Target> {
     targets
 }
 
-fn walk(folder: &Path, lake: Option<&Path>, skipped: &mut Vec<DirEntry>) -> Vec<Target> {
+fn walk(folder: &Path, kind: &Kind, lake: Option<&Path>, skipped: &mut Vec<DirEntry>) -> Vec<Target> {
     let is_lake = |entry: &DirEntry| {
         entry.file_type().is_dir()
             && lake.is_some_and(|lake| fs::canonicalize(entry.path()).is_ok_and(|path| path == lake))
@@ -72,7 +94,7 @@ fn walk(folder: &Path, lake: Option<&Path>, skipped: &mut Vec<DirEntry>) -> Vec<
         match entry {
             Ok(entry) if entry.file_type().is_dir() => {}
             // Opening a pipe or a device that nobody named could block for ever.
-            Ok(entry) if entry.file_type().is_file() && recognise::may_print(entry.path()) => {
+            Ok(entry) if entry.file_type().is_file() && (kind.is_wanted)(entry.path()) => {
                 targets.push(Target::file(entry.into_path()));
             }
             Ok(entry) => skipped.push(entry),

@@ -1,0 +1,81 @@
+"""Plain convolutions with log-sum-exp pooling, alone and under a GRU."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from shapes.sets import CLASSES
+
+SHARPNESS = 10.0
+"""The r of log-sum-exp pooling that C3PO found best."""
+STATE_SIZE = 96
+SINGLE_VIEW_CHANCE = 0.15
+LONGEST_HOLD = 10
+
+
+class Convolutions(nn.Module):
+    """Each layer is its channels, kernel and stride. Takes pixels from 0 to 255."""
+
+    def __init__(self, layers: list[tuple[int, int, int]]) -> None:
+        super().__init__()
+        self.layers, self.width = nn.Sequential(), 3
+        for channels, kernel, stride in layers:
+            convolution = nn.Conv2d(self.width, channels, kernel, stride, int(kernel == 3), bias=False)
+            self.layers.extend([convolution, nn.BatchNorm2d(channels), nn.ReLU(inplace=True)])
+            self.width = channels
+        self.to(memory_format=torch.channels_last)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        if self.training:
+            pixels = pixels.contiguous(memory_format=torch.channels_last)
+        # The first batch normalisation takes care of the pixels' scale.
+        maps = self.layers(pixels.float()).flatten(2)
+        return (torch.logsumexp(SHARPNESS * maps, 2) - math.log(maps.shape[2])) / SHARPNESS
+
+
+class Classifier(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.features = Convolutions(
+            [(16, 4, 4), (32, 3, 2), (48, 3, 2), (96, 3, 2), (96, 3, 1), (128, 1, 1)]
+        )
+        self.head = nn.Sequential(nn.Dropout(0.15), nn.Linear(self.features.width, len(CLASSES)))
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        return self.head(self.features(pictures)).softmax(1)
+
+    def loss(self, pictures: Tensor, labels: Tensor, random: np.random.Generator) -> Tensor:
+        return functional.cross_entropy(self.head(self.features(pictures)), labels, label_smoothing=0.02)
+
+
+class Early(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.features = Convolutions([(24, 4, 4), (48, 3, 2), (96, 3, 2), (96, 3, 1), (128, 1, 1)])
+        self.recurrent = nn.GRU(self.features.width, STATE_SIZE, batch_first=True)
+        self.head = nn.Linear(STATE_SIZE, len(CLASSES))
+        # Used only in training, where it gives the convolutions a short path to the loss.
+        self.frame_head = nn.Linear(self.features.width, len(CLASSES))
+
+    def forward(self, frames: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """One step."""
+        state = self.recurrent(self.features(frames)[:, None], state[None])[1][0]
+        return self.head(state).softmax(1), state
+
+    def loss(self, sequences: Tensor, labels: Tensor, random: np.random.Generator) -> Tensor:
+        count, length = sequences.shape[0], sequences.shape[1] // 2
+        # Neighbouring frames teach nearly the same, so one of each pair is enough.
+        frames = sequences[:, 2 * np.arange(length) + random.integers(2, size=length)]
+        for row in np.flatnonzero(random.random(count) < SINGLE_VIEW_CHANCE):
+            frames[row, :, random.permutation(3)[:2]] = 0
+        features = self.features(frames.flatten(0, 1)).unflatten(0, (count, length))
+        # A tall print, or a quick camera, shows nearly the same frame many times.
+        held = features.repeat_interleave(int(random.integers(1, LONGEST_HOLD + 1)), 1)
+        outputs = [self.head(self.recurrent(held)[0]), self.frame_head(features)]
+        losses = (
+            functional.cross_entropy(out.mT, labels[:, None].expand(-1, out.shape[1])) for out in outputs
+        )
+        return sum(losses, torch.zeros(()))
