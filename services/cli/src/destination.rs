@@ -1,7 +1,8 @@
 //! Where an output file goes.
 
-use std::fs::{self, Metadata};
-use std::os::unix::fs::MetadataExt;
+use std::fs::{self, Metadata, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -21,4 +22,18 @@ pub fn destination(output: &Path, inputs: &[Metadata]) -> Result<PathBuf> {
     ensure!(!is_input, "{} is the input; name another output", output.display());
     ensure!(existing.is_file(), "{} is not a regular file", output.display());
     Ok(fs::canonicalize(output)?)
+}
+
+/// Whoever reads the file meanwhile gets the old content or the new. Links and permissions are kept.
+pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().unwrap_or(&path);
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    if let Ok(existing) = fs::metadata(&path) {
+        file.as_file().set_permissions(existing.permissions())?;
+    }
+    file.write_all(content)?;
+    file.as_file().sync_all()?;
+    file.persist(&path).map(drop).map_err(|failure| failure.error)
 }

@@ -2,10 +2,8 @@
 
 mod preview;
 
-use std::fs::{self, Permissions};
 use std::io::{self, IsTerminal, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -15,6 +13,7 @@ use layerguard_detect::{Profile, Scanner};
 use layerguard_gcode::{Index, unpack};
 use layerguard_inference::Pack;
 
+use crate::destination::replace;
 use crate::scan::progress::Progress;
 use crate::scan::targets::{self, Target};
 use crate::{input, printers, terminal};
@@ -90,7 +89,7 @@ pub fn run(Args { command: Command::Learn(args) }: Args) -> Result<ExitCode> {
         return Ok(ExitCode::FAILURE);
     }
     ensure!(read_profile()? == text, "{shown} was changed meanwhile, so nothing was saved");
-    save(&destination, &new_text).with_context(|| format!("cannot save {shown}"))?;
+    replace(&destination, new_text.as_bytes()).with_context(|| format!("cannot save {shown}"))?;
     let printer = terminal::escape(&args.printer.to_string_lossy());
     writeln!(io::stdout(), "\nSaved {shown}. Use it with `layerguard scan --printer {printer}`.")?;
     Ok(ExitCode::SUCCESS)
@@ -148,18 +147,4 @@ fn confirm(destination: &str) -> Result<bool> {
         writeln!(io::stdout(), "Nothing was saved.")?;
     }
     Ok(agrees)
-}
-
-/// A scan that reads the profile meanwhile gets the old one or the new one. Links and permissions are kept.
-fn save(path: &Path, text: &str) -> io::Result<()> {
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().unwrap_or(&path);
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    if let Ok(existing) = fs::metadata(&path) {
-        file.as_file().set_permissions(existing.permissions())?;
-    }
-    file.write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(&path).map(drop).map_err(|failure| failure.error)
 }

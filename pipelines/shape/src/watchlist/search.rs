@@ -1,0 +1,65 @@
+//! Finds a solid among the entries: signatures give a short list, and landmarks decide.
+
+use std::ops::RangeInclusive;
+
+use super::landmarks::LANDMARKS;
+use super::signature::Subject;
+use super::{Descriptor, Entry};
+
+/// The sizes at which a part matches, over the registered size: 0.7 to 1.4, with room for error.
+const SCALES: RangeInclusive<f32> = 0.67..=1.46;
+/// The same, before a fit has set scraps of support aside.
+const ROUGH_SCALES: RangeInclusive<f32> = 0.6..=1.7;
+/// No print has cells this small, so the solid is a mesh in metres or the like.
+const UNKNOWN_UNIT_CELL_MM: f32 = 0.01;
+/// Smaller prints are crumbs, which look like anything.
+const SMALLEST_RADIUS_MM: f32 = 1.0;
+const SHORT_LIST: usize = 6;
+/// Between signatures. Unrelated parts are about 1 apart, and a cleanly read print is within 0.2 of its mesh.
+const FARTHEST: f32 = 0.9;
+/// Landmarks show that a listed part is there, and only the signature shows that little else is. So the faults
+/// allowed fall from this many to none as the signatures grow apart.
+const MOST_FAULTS: f32 = 10.0;
+const FULL_ALLOWANCE_WITHIN: f32 = 0.5;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Match<'a> {
+    pub entry: &'a Entry,
+    /// About the share of the entry's landmarks that lie on the part. No match is below 0.93.
+    pub score: f32,
+    /// The part's size over the registered size.
+    pub scale: f32,
+}
+
+/// The nearest signature comes first.
+pub fn matches<'a>(subject: &Subject, entries: &'a [Entry]) -> Vec<Match<'a>> {
+    let radius_mm = subject.signature.radius_mm();
+    let has_unit = subject.solid.cell_mm() >= UNKNOWN_UNIT_CELL_MM;
+    if has_unit && radius_mm < SMALLEST_RADIUS_MM {
+        return Vec::new();
+    }
+    let allows = |entry: &Entry, scales: RangeInclusive<f32>, scale: f32| {
+        entry.any_size || !has_unit || scales.contains(&scale)
+    };
+    let mut near: Vec<(f32, &Entry, &Descriptor)> = (entries.iter())
+        .flat_map(|entry| entry.parts.iter().map(move |part| (entry, part)))
+        .filter(|(entry, part)| allows(entry, ROUGH_SCALES, radius_mm / part.signature.radius_mm()))
+        .map(|(entry, part)| (subject.signature.distance(&part.signature), entry, part))
+        .filter(|&(distance, ..)| distance <= FARTHEST)
+        .collect();
+    near.sort_by(|left, right| left.0.total_cmp(&right.0));
+    let confirm = |(distance, entry, part): (f32, &'a Entry, &Descriptor)| {
+        let allowance = ((FARTHEST - distance) / (FARTHEST - FULL_ALLOWANCE_WITHIN)).min(1.0);
+        let likeness = part.compare(subject, (MOST_FAULTS * allowance).round() as usize)?;
+        let score = 1.0 - likeness.faults as f32 / LANDMARKS as f32;
+        allows(entry, SCALES, likeness.scale).then_some(Match { entry, score, scale: likeness.scale })
+    };
+    near.into_iter().take(SHORT_LIST).filter_map(confirm).collect()
+}
+
+/// Whether registering `subject` beside `part` would add nothing.
+pub fn is_copy(subject: &Subject, part: &Descriptor) -> bool {
+    (subject.signature.radius_mm() / part.signature.radius_mm() - 1.0).abs() < 0.02
+        && subject.signature.distance(&part.signature) < FULL_ALLOWANCE_WITHIN / 2.0
+        && part.compare(subject, 1).is_some()
+}
