@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 
 use crate::measure::{calibrate, case_study, corpus, evaluate};
-use crate::{collect, plant, sabotage, tables};
+use crate::{collect, plant, sabotage, tables, watchlist};
 
 #[derive(Parser)]
 #[command(name = "layerguard-models", version, about)]
@@ -32,6 +32,8 @@ enum Command {
     Evaluate(evaluate::Options),
     /// Repeat the paper's face shield experiment, and print our figures beside its own.
     CaseStudy(case_study::Options),
+    /// Slice meshes in new poses, and measure how well a watchlist of them finds the prints.
+    Watchlist(watchlist::Options),
 }
 
 impl Cli {
@@ -46,6 +48,7 @@ impl Cli {
             Command::Calibrate(options) => calibrate::run(&options),
             Command::Evaluate(options) => evaluate::run(&options),
             Command::CaseStudy(options) => case_study::run(&options),
+            Command::Watchlist(options) => watchlist::run(&options),
         }
     }
 }

@@ -16,3 +16,4 @@ pub mod sabotage;
 pub mod slicing;
 pub mod split;
 pub mod tables;
+pub mod watchlist;

@@ -138,7 +138,7 @@ pub fn read_clean(dataset: &Path) -> Result<Vec<CleanRecord>> {
 }
 
 /// A last line with no newline is still being written, and is left out.
-fn read<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
+pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
     let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
     text.split_inclusive('\n')
         .filter(|line| line.ends_with('\n'))

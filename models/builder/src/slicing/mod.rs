@@ -16,9 +16,9 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use anyhow::{Context, Result, bail};
-pub use plate::Plate;
+pub use plate::{Plate, estimate_moves, orient};
 pub use presets::Presets;
-pub use profile::{Profile, Tower};
+pub use profile::{Mode, Profile, Tower};
 
 use crate::random::Random;
 

@@ -72,7 +72,7 @@ impl Plate {
 }
 
 /// Mostly lays the part on its largest flat side, as a person would, and then turns it on the bed.
-fn orient(mesh: &Mesh, random: &mut Random) -> Mesh {
+pub fn orient(mesh: &Mesh, random: &mut Random) -> Mesh {
     let tilts = [0.0, PI, FRAC_PI_2, -FRAC_PI_2].map(DQuat::from_rotation_x);
     let rolls = [FRAC_PI_2, -FRAC_PI_2].map(DQuat::from_rotation_y);
     let (_, resting) = (tilts.into_iter().chain(rolls).enumerate())
@@ -93,7 +93,7 @@ fn contact_area(mesh: &Mesh) -> f64 {
     on_bed.map(|triangle| area_vector(triangle).length()).sum()
 }
 
-fn estimate_moves(mesh: &Mesh, profile: &Profile) -> f64 {
+pub fn estimate_moves(mesh: &Mesh, profile: &Profile) -> f64 {
     let (mut outline_mm, mut facets, mut skin_mm2) = (0.0, 0.0, 0.0);
     for triangle in &mesh.triangles {
         let area = area_vector(triangle);
