@@ -1,15 +1,20 @@
-//! Hashes the code and rules that give verdicts, so that a verdict is never reused across a change to it.
+//! Hashes the code, rules and shape models that give verdicts, so that none is reused across a change to them.
+
+use std::ffi::OsStr;
 
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut hasher = Sha256::new();
-    for folder in ["../gcode/src", "../features/src", "src"] {
+    for folder in ["../gcode/src", "../features/src", "../shape/src", "../../models/shapes", "src"] {
         println!("cargo::rerun-if-changed={folder}");
         for entry in WalkDir::new(folder).sort_by_file_name() {
             let path = entry?.into_path();
-            if path.extension().is_some_and(|extension| extension == "rs" || extension == "toml") {
+            if path
+                .extension()
+                .is_some_and(|extension| ["rs", "toml", "json", "onnx"].map(OsStr::new).contains(&extension))
+            {
                 hasher.update(std::fs::read(path)?);
             }
         }

@@ -17,3 +17,4 @@ mod operating;
 mod review;
 mod scheduling;
 mod security;
+mod watchlist;

@@ -46,6 +46,7 @@ pub fn sample_job(
         rule: None,
         offences: Vec::new(),
         spans: Vec::new(),
+        shapes: Vec::new(),
     };
     let report = match verdict {
         Verdict::Error => Report::failed("not G-code"),

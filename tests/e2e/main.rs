@@ -14,6 +14,7 @@ mod policy;
 mod report;
 mod runtime;
 mod scan;
+mod shape;
 mod slicer;
 mod sql;
 mod sql_queries;

@@ -65,6 +65,7 @@ impl Sandbox {
             "XDG_CACHE_HOME",
             "XDG_CONFIG_HOME",
             "LAYERGUARD_PRINTERS",
+            "LAYERGUARD_WATCHLIST",
             "ORT_DYLIB_PATH",
             "NO_COLOR",
             "CLICOLOR_FORCE",

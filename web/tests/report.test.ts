@@ -18,9 +18,9 @@ function layerguard(...args: string[]) {
 }
 
 /** Writes a file and its report, and gives the report's address. */
-function report(name: string, content: string | Buffer): string {
+function report(name: string, content: string | Buffer, ...options: string[]): string {
   writeFileSync(join(scratch, name), content);
-  assert.match(layerguard("report", name, "-o", `${name}.html`).stderr, /^wrote/);
+  assert.match(layerguard("report", name, "-o", `${name}.html`, ...options).stderr, /^wrote/);
   return pathToFileURL(join(scratch, `${name}.html`)).href;
 }
 
@@ -192,6 +192,20 @@ test("a finding in the start code shows its rule and its line", async (t) => {
     /Unsafe command[\s\S]*Outside any layer, line 1[\s\S]*Rule \S+\. \w+/,
   );
   assert.equal(await page.locator("[data-mark=blamed] code").textContent(), "M502");
+});
+
+test("a part on the watchlist is shown with its picture, and its name stays text", async (t) => {
+  const name = "<img src=x onerror=alert(1)>";
+  const list = ["--watchlist", "parts.watchlist"];
+  layerguard("watchlist", "add", join(ROOT, "examples/bracket.gcode"), "--name", name, ...list);
+  const page = await open(t, report("listed.gcode", CLEAN, ...list));
+  const findings = region(page, "Findings");
+  assert.match(await findings.innerText(), /Prohibited shape[\s\S]*<img src=x/);
+  const picture = findings.getByRole("img", { name: "The part" });
+  assert.ok((await picture.evaluate((image: HTMLImageElement) => image.naturalWidth)) >= 128);
+  await showsPart(page);
+  await assertAccessible(page);
+  await screenshot(page, "report-shape");
 });
 
 test("a 3MF opens on its worst plate, and shows those that pass or cannot be read", async (t) => {

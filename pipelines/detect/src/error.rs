@@ -15,6 +15,8 @@ pub enum ScanError {
     Read(#[from] layerguard_gcode::Error),
     #[error(transparent)]
     Model(#[from] ModelError),
+    #[error(transparent)]
+    Recognition(#[from] layerguard_shape::RecognitionError),
     #[error(
         "the model pack was trained on other features (its version {0}) than this release computes (version {FEATURE_VERSION})"
     )]

@@ -58,6 +58,7 @@ impl Evidence {
             rule: None,
             offences: Vec::new(),
             spans,
+            shapes: Vec::new(),
         };
         if let Some(point) = position_mm {
             finding.place_at(point);

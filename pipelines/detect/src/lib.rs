@@ -30,13 +30,14 @@ mod reduce;
 mod report;
 mod scanner;
 mod screen;
+mod shapes;
 
 pub use error::ScanError;
 pub use indexed::Indexed;
 pub use merge::MAX_OFFENCES;
 pub use plates::{NoReports, Reports};
 pub use policy::{Level, Match, Rule};
-pub use profile::{ENGINE, Origin, Profile, ProfileError, config_digest};
-pub use report::{Class, Finding, LayerReport, Offence, Report, Verdict};
+pub use profile::{ENGINE, Origin, Profile, ProfileError, config_digest, watchlist_digest};
+pub use report::{Class, Finding, LayerReport, Offence, Report, Shape, Verdict};
 pub use scanner::{Indexing, Scanner};
 pub use screen::screen;

@@ -28,6 +28,7 @@ pub(crate) fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
 
 fn merge_group(group: &[Finding]) -> Finding {
     let mut lead = group[0].clone();
+    lead.shapes = group.iter().flat_map(|finding| finding.shapes.clone()).collect();
     let mut uses: HashMap<&str, usize> = HashMap::new();
     let mut charged: Vec<(usize, &Finding, &str)> = Vec::new();
     for (finding, rule) in group.iter().filter_map(|finding| Some((finding, finding.rule.as_deref()?))) {

@@ -14,7 +14,7 @@ use crate::filament::FilamentScores;
 use crate::indexed::Upload;
 use crate::process::ProcessScores;
 use crate::reduce::reduce;
-use crate::{Class, Indexed, Profile, Report, ScanError};
+use crate::{Class, Finding, Indexed, Profile, Report, ScanError};
 
 /// About the paper's longest layer. A longer one is read in pieces, which bounds the network's memory.
 const MAX_COMMANDS: usize = 10_000;
@@ -70,6 +70,7 @@ impl PaperScanner {
         &self,
         upload: &Upload,
         gcode: &Snapshot,
+        shapes: impl FnOnce(&Index) -> Result<Vec<Finding>, ScanError>,
         thresholds: [Thresholds; 7],
         profile: &Profile,
     ) -> Result<Report, ScanError> {
@@ -92,7 +93,7 @@ impl PaperScanner {
             fills: vec![None; index.layers.len()],
         };
         let process = ProcessScores { layers: layer_scores(index, &process), evidence: process };
-        Ok(reduce(&indexed, filament, process, thresholds, profile))
+        Ok(reduce(&indexed, filament, process, shapes(index)?, thresholds, profile))
     }
 
     fn score_section(

@@ -14,6 +14,7 @@ pub(crate) fn reduce(
     indexed: &Indexed,
     filament: FilamentScores,
     process: ProcessScores,
+    shapes: Vec<Finding>,
     thresholds: [Thresholds; 7],
     profile: &Profile,
 ) -> Report {
@@ -29,6 +30,7 @@ pub(crate) fn reduce(
     if let Some(baseline) = &profile.baseline {
         baseline.apply(index, &profile.rules, &mut findings);
     }
+    findings.extend(shapes);
     let mut findings = merge(findings);
     for finding in findings
         .iter_mut()

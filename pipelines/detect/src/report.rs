@@ -44,6 +44,8 @@ pub enum Class {
     UnsafeCommand,
     AmbiguousSyntax,
     Truncated,
+    /// A part that is on the watchlist, or looks like a weapon.
+    ProhibitedShape,
 }
 
 impl Class {
@@ -74,6 +76,7 @@ impl Class {
             Self::UnsafeCommand => "unsafe_command",
             Self::AmbiguousSyntax => "ambiguous_syntax",
             Self::Truncated => "truncated",
+            Self::ProhibitedShape => "prohibited_shape",
         }
     }
 }
@@ -106,6 +109,9 @@ pub struct Finding {
     /// Where the blame falls on several stretches of `lines` and not on those between: each one's first and last line.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub spans: Vec<[u64; 2]>,
+    /// The parts of a `prohibited_shape` finding, gravest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shapes: Vec<Shape>,
 }
 
 impl Finding {
@@ -124,6 +130,21 @@ pub struct Offence {
     pub severity: Verdict,
     /// A phrase that follows the word "found".
     pub found: String,
+}
+
+/// One part that may not be printed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shape {
+    /// `watchlist` or `weapon-like-shape`.
+    pub rule: String,
+    /// The watchlist's entry, or the classifier's class.
+    pub name: String,
+    pub score: f32,
+    /// The lowest and the highest X, Y and Z.
+    pub bounds_mm: [[f32; 3]; 2],
+    /// Three views of it, as a PNG in base64. Only a plate's first few parts have one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub picture: Option<String>,
 }
 
 /// One layer, summarised. Temperatures and fan are those under which most of it is printed.

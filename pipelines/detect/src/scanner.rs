@@ -7,8 +7,10 @@ use std::sync::Arc;
 use layerguard_features::{
     FEATURE_VERSION, RunExtractor, RunFeatures, SectionSuspects, state_feature_names, suspect_feature_names,
 };
-use layerguard_gcode::{Plate, Shard, Snapshot};
+use layerguard_gcode::{Index, Plate, Shard, Snapshot};
 use layerguard_inference::{Device, Method, Models, Pack, Pool, Thresholds};
+use layerguard_shape::watchlist::Watchlist;
+use layerguard_shape::{Parts, Plan, Recogniser, Trace};
 use rayon::prelude::*;
 
 use crate::evidence::Evidence;
@@ -17,11 +19,17 @@ use crate::indexed::Upload;
 use crate::paper::PaperScanner;
 use crate::process::{ProcessScores, score_states};
 use crate::reduce::reduce;
-use crate::{Class, Indexed, Profile, Report, Reports, ScanError, Verdict, config_digest, screen};
+use crate::{
+    Class, Finding, Indexed, Profile, Report, Reports, ScanError, Verdict, config_digest, screen, shapes,
+    watchlist_digest,
+};
 
 /// Each shard replays a few layers around it, so smaller ones waste work.
 const SHARD_BYTES: RangeInclusive<u64> = 512 << 10..=16 << 20;
 const SHARDS_PER_THREAD: u64 = 4;
+
+/// What a shard finds in one section, and the material that it lays there.
+type SectionResult = (SectionSuspects, Trace);
 
 /// What the first of a cluster's tasks gives.
 pub enum Indexing {
@@ -30,15 +38,19 @@ pub enum Indexing {
     Finished(Reports),
 }
 
+/// Copies share their models.
+#[derive(Clone)]
 pub struct Scanner {
     pack: Arc<Pack>,
     device: Device,
-    models: Models,
+    models: Arc<Models>,
     /// In the order of [`Class::SABOTAGE`].
     thresholds: [Thresholds; 7],
-    extractors: Pool<RunExtractor>,
+    extractors: Arc<Pool<RunExtractor>>,
+    recogniser: Arc<Recogniser>,
+    watchlist: Watchlist,
     /// Takes the place of `models` for a pack of the paper's method.
-    paper: Option<PaperScanner>,
+    paper: Option<Arc<PaperScanner>>,
 }
 
 impl Scanner {
@@ -64,13 +76,20 @@ impl Scanner {
         let thresholds = Class::SABOTAGE.map(|class| manifest.thresholds[class.as_str()]);
         let pack = Arc::new(pack);
         Ok(Self {
-            models: Models::new(Arc::clone(&pack), device),
-            paper: PaperScanner::for_pack(&pack, device)?,
+            models: Arc::new(Models::new(Arc::clone(&pack), device)),
+            paper: PaperScanner::for_pack(&pack, device)?.map(Arc::new),
             pack,
             device,
             thresholds,
-            extractors: Pool::default(),
+            extractors: Arc::default(),
+            recogniser: Arc::new(Recogniser::builtin()),
+            watchlist: Watchlist::default(),
         })
+    }
+
+    /// Blocks the parts on this list.
+    pub fn watching(self, watchlist: Watchlist) -> Self {
+        Self { watchlist, ..self }
     }
 
     pub fn pack(&self) -> &Pack {
@@ -81,9 +100,9 @@ impl Scanner {
         self.device
     }
 
-    /// The configuration digest of a scan with no printer profile.
-    pub fn digest(&self) -> String {
-        config_digest(&self.pack.digest(), &Profile::default())
+    /// The configuration digest of a scan with this profile.
+    pub fn digest(&self, profile: &Profile) -> String {
+        config_digest(&self.pack.digest(), &watchlist_digest(&self.watchlist), profile)
     }
 
     /// The worst plate's report, with no printer profile. Any failure, ours or the file's, has the verdict `error`.
@@ -135,21 +154,29 @@ impl Scanner {
 
     fn scan_gcode(&self, upload: &Upload, gcode: &Snapshot, profile: &Profile) -> Result<Report, ScanError> {
         if let Some(paper) = &self.paper {
-            return paper.scan(upload, gcode, self.thresholds, profile);
+            let shapes = |index: &Index| self.judge_shapes(index, &Parts::read(gcode, index)?, profile);
+            return paper.scan(upload, gcode, shapes, self.thresholds, profile);
         }
         let shards = SHARDS_PER_THREAD * rayon::current_num_threads() as u64;
         let shard_bytes = (gcode.size() / shards).clamp(*SHARD_BYTES.start(), *SHARD_BYTES.end());
-        let indexed = match Indexed::of(upload, gcode, profile, shard_bytes, || Ok(self.models.warm_up()?))? {
-            Ok(indexed) => indexed,
-            Err(refusal) => return Ok(refusal),
-        };
+        let indexed =
+            match Indexed::of(upload, gcode, profile, shard_bytes, || Ok(self.models.warm_up_screen()?))? {
+                Ok(indexed) => indexed,
+                Err(refusal) => return Ok(refusal),
+            };
         let score = |shard| self.score_shard(&indexed, shard, gcode);
-        let (sections, process) = rayon::join(
+        let (sections, (process, warmed_up)) = rayon::join(
             || indexed.shards.par_iter().with_max_len(1).map(score).collect::<Result<Vec<_>, _>>(),
-            || self.score_states(&indexed),
+            || rayon::join(|| self.score_states(&indexed), || self.warm_up_reduce()),
         );
-        let sections: Vec<_> = sections?.into_iter().flatten().collect();
-        self.report(&indexed, &sections, process?, profile)
+        warmed_up?;
+        self.report(&indexed, sections?.into_iter().flatten().collect(), process?, profile)
+    }
+
+    /// Runs beside the shards, so that they need not wait for models that only the last step uses.
+    fn warm_up_reduce(&self) -> Result<(), ScanError> {
+        self.models.warm_up_examiner()?;
+        Ok(self.recogniser.warm_up()?)
     }
 
     /// `bytes` are the shard's range of the file, from [`Indexed::shard_ranges`]. The result is for [`Self::reduce`].
@@ -171,25 +198,39 @@ impl Scanner {
         shard_results: &[Vec<u8>],
         profile: &Profile,
     ) -> Result<Report, ScanError> {
-        let mut sections: Vec<SectionSuspects> = Vec::new();
+        let mut sections: Vec<SectionResult> = Vec::new();
         for result in shard_results {
-            sections.extend(postcard::from_bytes_exact::<Vec<SectionSuspects>>(result)?);
+            sections.extend(postcard::from_bytes_exact::<Vec<SectionResult>>(result)?);
         }
-        if !sections.iter().map(|scores| scores.section).eq(0..indexed.index.sections.len()) {
+        if !sections.iter().map(|(suspects, _)| suspects.section).eq(0..indexed.index.sections.len()) {
             return Err(ScanError::WrongShards);
         }
-        self.report(indexed, &sections, self.score_states(indexed)?, profile)
+        self.report(indexed, sections, self.score_states(indexed)?, profile)
     }
 
     fn report(
         &self,
         indexed: &Indexed,
-        sections: &[SectionSuspects],
+        sections: Vec<SectionResult>,
         process: ProcessScores,
         profile: &Profile,
     ) -> Result<Report, ScanError> {
-        let filament = score_suspects(&self.models, &indexed.index, sections, self.report_thresholds(0))?;
-        Ok(reduce(indexed, filament, process, self.thresholds, profile))
+        let (index, (suspects, traces)): (_, (Vec<_>, Vec<_>)) =
+            (&indexed.index, sections.into_iter().unzip());
+        let (filament, shapes) = rayon::join(
+            || score_suspects(&self.models, index, &suspects, self.report_thresholds(0)),
+            || self.judge_shapes(index, &Parts::assemble(index, &traces), profile),
+        );
+        Ok(reduce(indexed, filament?, process, shapes?, self.thresholds, profile))
+    }
+
+    fn judge_shapes(
+        &self,
+        index: &Index,
+        parts: &Parts,
+        profile: &Profile,
+    ) -> Result<Vec<Finding>, ScanError> {
+        shapes::findings(index, parts, &self.recogniser, &self.watchlist, profile)
     }
 
     fn score_shard(
@@ -197,13 +238,14 @@ impl Scanner {
         indexed: &Indexed,
         shard: &Shard,
         snapshot: &Snapshot,
-    ) -> Result<Vec<SectionSuspects>, ScanError> {
-        let mut scores = Vec::new();
+    ) -> Result<Vec<SectionResult>, ScanError> {
+        let (mut scores, plan) = (Vec::new(), Plan::of(&indexed.index));
         self.extractors.with(
             || Ok(RunExtractor::default()),
             |extractor| {
                 extractor.extract(snapshot, &indexed.index, &indexed.norms, shard, |scene| {
-                    scores.push(screen(&self.models, scene))
+                    scores
+                        .push(screen(&self.models, scene).map(|suspects| (suspects, Trace::of(&plan, scene))))
                 })
             },
         )?;

@@ -3,6 +3,9 @@
 //! Each cell of a grid holds the last segment whose centre line crossed it. The grid wraps round,
 //! and every hit is checked against the segment itself, so it needs neither bounds nor clearing.
 
+use std::array;
+use std::hint::select_unpredictable;
+
 use glam::{IVec2, Vec2};
 
 use crate::toolpath::Segment;
@@ -53,6 +56,20 @@ pub(crate) struct Support {
     pub parallel: Option<Neighbour>,
 }
 
+/// A point of a path, ready to be looked up in several layers.
+pub(crate) struct Spot {
+    point: Vec2,
+    direction: Vec2,
+    cells: [usize; 5],
+}
+
+impl Spot {
+    #[inline]
+    pub fn new(point: Vec2, direction: Vec2) -> Self {
+        Self { point, direction, cells: probe(point, direction.perp()) }
+    }
+}
+
 impl Default for Raster {
     fn default() -> Self {
         let cells = vec![0; (SIDE * SIDE) as usize].try_into().expect("the length is the array's");
@@ -84,14 +101,11 @@ impl Raster {
         self.segments.push(segment);
     }
 
-    /// Visits the segments in the cells from `-steps` to `steps` probe steps along `axis`, with their places.
+    /// Visits the segments in `cells`, with their places.
     #[inline]
-    fn walk(&self, point: Vec2, axis: Vec2, steps: i32, mut visit: impl FnMut(usize, &Segment)) {
-        let stride = to_grid(axis * PROBE_STEP_MM);
-        let mut place = to_grid(point).wrapping_sub(stride * steps);
+    fn walk(&self, cells: impl Iterator<Item = usize>, mut visit: impl FnMut(usize, &Segment)) {
         let mut last = usize::MAX;
-        for _ in -steps..=steps {
-            let found = self.cells[cell(place)].wrapping_sub(self.first_mark) as usize;
+        for found in cells.map(|cell| self.place_in(cell)) {
             if found != last
                 && let Some(segment) = self.segments.get(found)
                 && segment.is_printing()
@@ -99,8 +113,31 @@ impl Raster {
                 last = found;
                 visit(found, segment);
             }
-            place = place.wrapping_add(stride);
         }
+    }
+
+    /// As [`Self::walk`]. All cells are read first, with no branch, because which of them hold a line is unpredictable.
+    #[inline]
+    fn meet<const CELLS: usize>(&self, cells: &[usize; CELLS], mut visit: impl FnMut(usize, &Segment)) {
+        let (mut places, mut count, mut last) = ([0; CELLS], 0, usize::MAX);
+        for &cell in cells {
+            let found = self.place_in(cell);
+            let is_new = (found != last) & (found < self.segments.len());
+            places[count] = found;
+            count += usize::from(is_new);
+            last = select_unpredictable(is_new, found, last);
+        }
+        for &place in &places[..count] {
+            if self.segments[place].is_printing() {
+                visit(place, &self.segments[place]);
+            }
+        }
+    }
+
+    /// Past the last segment if the cell is empty.
+    #[inline]
+    fn place_in(&self, cell: usize) -> usize {
+        self.cells[cell % self.cells.len()].wrapping_sub(self.first_mark) as usize
     }
 
     /// Visits the lines that pass within about `reach_mm` of `point`, some of them more than once, with their places.
@@ -108,13 +145,21 @@ impl Raster {
         let cells = (reach_mm * CELLS_PER_MM).ceil() as i32;
         for row in -cells..=cells {
             let middle = point + Vec2::Y * (row as f32 / CELLS_PER_MM);
-            self.walk(middle, Vec2::X / (PROBE_STEP_MM * CELLS_PER_MM), cells, &mut visit);
+            self.walk(cells_along(middle, Vec2::X / (PROBE_STEP_MM * CELLS_PER_MM), cells), &mut visit);
         }
+    }
+
+    /// As [`Self::around`], for the point's own cell and the eight that touch it.
+    pub fn next_to(&self, point: Vec2, visit: impl FnMut(usize, &Segment)) {
+        let middle = to_grid(point);
+        let offset = |place: usize| IVec2::new(place as i32 % 3 - 1, place as i32 / 3 - 1) << FRACTION_BITS;
+        self.meet::<9>(&array::from_fn(|place| cell(middle.wrapping_add(offset(place)))), visit);
     }
 
     /// Visits the lines that a probe at right angles to `direction` meets within `reach_mm` of `point`.
     pub fn across(&self, point: Vec2, direction: Vec2, reach_mm: f32, mut visit: impl FnMut(&Segment)) {
-        self.walk(point, direction.perp(), (reach_mm / PROBE_STEP_MM) as i32, |_, other| visit(other));
+        let cells = cells_along(point, direction.perp(), (reach_mm / PROBE_STEP_MM) as i32);
+        self.walk(cells, |_, other| visit(other));
     }
 
     /// Looks to both sides of `point`, which lies on the segment at `own`.
@@ -130,7 +175,7 @@ impl Raster {
     #[inline]
     fn look_across(&self, own: usize, point: Vec2, direction: Vec2) -> CrossSection {
         let mut found = CrossSection { is_on_track: false, is_crossed: false, sides: [None; 2] };
-        self.walk(point, direction.perp(), 6, |place, other| {
+        self.meet(&probe::<13>(point, direction.perp()), |place, other| {
             let offset = other.offset_from(point);
             let (along_mm, across_mm) = (offset.dot(direction).abs(), direction.perp_dot(offset));
             let distance_mm = across_mm.abs();
@@ -150,8 +195,13 @@ impl Raster {
     }
 
     pub fn support(&self, point: Vec2, direction: Vec2) -> Support {
+        self.support_at(&Spot::new(point, direction))
+    }
+
+    #[inline]
+    pub fn support_at(&self, &Spot { point, direction, ref cells }: &Spot) -> Support {
         let mut found = Support::default();
-        self.walk(point, direction.perp(), 2, |_, other| {
+        self.meet(cells, |_, other| {
             let distance_mm = other.offset_from(point).length();
             if distance_mm < SUPPORT_REACH_MM {
                 found.has_material = true;
@@ -168,7 +218,7 @@ impl Raster {
     pub fn clearance_mm(&self, point: Vec2, direction: Vec2) -> f32 {
         let mut nearest_squared = CLEARANCE_REACH_MM * CLEARANCE_REACH_MM;
         for axis in [direction, direction.perp()] {
-            self.walk(point, axis, 4, |_, other| {
+            self.meet(&probe::<9>(point, axis), |_, other| {
                 if other.direction.dot(direction).abs() < 0.99 {
                     nearest_squared = nearest_squared.min(other.offset_from(point).length_squared());
                 }
@@ -183,6 +233,19 @@ fn keep_nearer(nearest: &mut Option<Neighbour>, distance_mm: f32, segment: &Segm
     if nearest.is_none_or(|known| distance_mm < known.distance_mm) {
         *nearest = Some(Neighbour { distance_mm, flow: segment.flow });
     }
+}
+
+/// The cells from `-steps` to `steps` probe steps along `axis`.
+#[inline]
+fn cells_along(point: Vec2, axis: Vec2, steps: i32) -> impl Iterator<Item = usize> {
+    let (middle, stride) = (to_grid(point), to_grid(axis * PROBE_STEP_MM));
+    (-steps..steps + 1).map(move |step| cell(middle.wrapping_add(stride * step)))
+}
+
+#[inline]
+fn probe<const CELLS: usize>(point: Vec2, axis: Vec2) -> [usize; CELLS] {
+    let mut cells = cells_along(point, axis, CELLS as i32 / 2);
+    array::from_fn(|_| cells.next().expect("a probe has an odd number of cells"))
 }
 
 #[inline]

@@ -44,7 +44,7 @@ impl<'a> Scene<'a> {
         let mut labels = self.own.labels.iter().peekable();
         (is_support || labels.clone().any(|label| label.is_support)).then(|| {
             self.printing_moves().filter(move |&(_, line)| {
-                while let Some(label) = labels.next_if(|label| label.line < line) {
+                while let Some(label) = labels.next_if(|label| label.line <= line) {
                     is_support = label.is_support;
                 }
                 !is_support

@@ -130,7 +130,7 @@ impl Scene<'_> {
         const FOLLOWED_MM: f32 = 5.6;
         const MOVES_SEARCHED: usize = 100;
         let mut nearest = None::<(usize, f32)>;
-        other.raster.around(point, 0.25, |place, line| {
+        other.raster.next_to(point, |place, line| {
             let distance_mm = line.offset_from(point).length();
             if distance_mm < nearest.map_or(0.25, |(_, known_mm)| known_mm) {
                 nearest = Some((place, distance_mm));

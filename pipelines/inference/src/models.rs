@@ -68,13 +68,18 @@ impl Models {
         self.device
     }
 
-    /// Loads the runtime and the graphs, so that the first scores do not wait for them.
-    pub fn warm_up(&self) -> Result<(), ModelError> {
-        for runner in [&self.filament, &self.suspects, &self.process] {
-            let Runner::Direct(graph, sessions) = runner else { return self.check() };
-            sessions.with(|| Session::load(&self.pack, *graph, self.device), |_| Ok(()))?;
-        }
-        Ok(())
+    /// Loads the runtime and the Bi-LSTM, which a scan needs first.
+    pub fn warm_up_screen(&self) -> Result<(), ModelError> {
+        self.warm_up(&self.filament)
+    }
+
+    pub fn warm_up_examiner(&self) -> Result<(), ModelError> {
+        self.warm_up(&self.suspects)
+    }
+
+    fn warm_up(&self, runner: &Runner) -> Result<(), ModelError> {
+        let Runner::Direct(graph, sessions) = runner else { return Ok(()) };
+        sessions.with(|| Session::load(&self.pack, *graph, self.device), |_| Ok(()))
     }
 
     /// Scores a blank row with each model, which shows that the graphs fit the manifest and the device.

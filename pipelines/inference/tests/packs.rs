@@ -78,7 +78,7 @@ fn assert_close<const CLASSES: usize>(found: &[[f32; CLASSES]], expected: &[f32]
 fn both_paths_give_the_training_frameworks_scores() {
     let reference = reference();
     for models in both_paths(builtin()) {
-        models.warm_up().unwrap();
+        models.check().unwrap();
         let windows = reference.runs.len() / REFERENCE_WINDOW / models.pack().manifest().run_features;
         let scores = models.score_windows(&reference.runs, windows).unwrap();
         assert_close(&scores.windows, &reference.window_scores);
@@ -179,7 +179,7 @@ fn a_cut_graph_changes_the_digest_and_does_not_run() {
         let folder = edited(graph, |bytes| bytes.truncate(bytes.len() / 2));
         let pack = Pack::open(folder.path()).unwrap();
         assert_ne!(pack.digest(), builtin().digest());
-        assert_eq!(both_paths(pack).map(|models| models.warm_up().is_err()), expected, "{graph}");
+        assert_eq!(both_paths(pack).map(|models| models.check().is_err()), expected, "{graph}");
 
         fs::remove_file(folder.path().join(graph)).unwrap();
         assert!(Pack::open(folder.path()).err().unwrap().to_string().contains(graph));

@@ -22,9 +22,11 @@ mod report;
 mod review;
 mod scan;
 mod serve;
+mod shape;
 mod sql;
 mod submit;
 mod terminal;
+mod watchlist;
 mod worker;
 
 use std::io::{self, Write};
@@ -55,6 +57,8 @@ enum Command {
     Report(report::Args),
     Diff(diff::Args),
     Baseline(baseline::Args),
+    Shape(shape::Args),
+    Watchlist(watchlist::Args),
     Explain(explain::Args),
     Printers(printers::Args),
     Sql(sql::Args),
@@ -79,6 +83,8 @@ fn main() -> ExitCode {
         Some(Command::Report(args)) => report::run(args),
         Some(Command::Diff(args)) => diff::run(args),
         Some(Command::Baseline(args)) => baseline::run(args),
+        Some(Command::Shape(args)) => shape::run(args),
+        Some(Command::Watchlist(args)) => watchlist::run(args),
         Some(Command::Explain(args)) => explain::run(args).map(|()| ExitCode::SUCCESS),
         Some(Command::Printers(args)) => printers::run(args).map(|()| ExitCode::SUCCESS),
         Some(Command::Sql(args)) => block_on(sql::run(args)).map(|()| ExitCode::SUCCESS),
@@ -89,7 +95,7 @@ fn main() -> ExitCode {
         Some(Command::Clearance(args)) => block_on(clearance::run(args)),
         Some(Command::Job(args)) => block_on(job::run(args)),
         Some(Command::Review(args)) => block_on(review::run(args)).map(|()| ExitCode::SUCCESS),
-        Some(Command::Admin(args)) => block_on(admin::run(args)).map(|()| ExitCode::SUCCESS),
+        Some(Command::Admin(args)) => block_on(admin::run(args)),
         Some(Command::CheckDevice(args)) => check_device::run(args),
         Some(Command::Ballista(args)) => block_on(ballista::run(args)).map(|()| ExitCode::SUCCESS),
         Some(Command::DrawView) => {

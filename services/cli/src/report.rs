@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow};
-use layerguard_detect::{Scanner, config_digest};
+use layerguard_detect::Scanner;
 use layerguard_gcode::Snapshot;
 use layerguard_inference::Pack;
 use layerguard_view::{Heading, page, view_data};
@@ -34,6 +34,8 @@ pub struct Args {
     /// Use the model pack in this folder instead of the built-in one
     #[arg(long, value_name = "DIR")]
     model: Option<PathBuf>,
+    #[command(flatten)]
+    watchlist: crate::watchlist::Choice,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -45,7 +47,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut inputs = vec![file.metadata()?];
     inputs.extend(args.printer.and_then(|printer| fs::metadata(printer).ok()));
     let output = destination(&args.output, &inputs)?;
-    let scanner = Scanner::new(args.model.as_deref().map_or_else(Pack::builtin, Pack::open)?)?;
+    let scanner = Scanner::new(args.model.as_deref().map_or_else(Pack::builtin, Pack::open)?)?
+        .watching(args.watchlist.load()?);
 
     // One copy serves both, so the picture is of the bytes that were scanned.
     let file = Snapshot::take(file).map_err(|cause| anyhow!("{}: {cause}", in_file()))?;
@@ -56,7 +59,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         name: &name.map_or("standard input".into(), |name| name.to_string_lossy()),
         printer: printer.as_deref(),
         model_version: scanner.pack().version(),
-        config_digest: &config_digest(&scanner.pack().digest(), &profile),
+        config_digest: &scanner.digest(&profile),
     };
     replace(&output, &page(&heading, &reports, &data))
         .with_context(|| format!("cannot write {}", args.output.display()))?;

@@ -38,7 +38,17 @@ fn covers(seen: &Finding, found: &Finding) -> bool {
             seen.rule == offence.rule && seen.line == offence.line && seen.severity >= offence.severity
         })
     });
-    seen.severity >= found.severity && is_within && offences_were_seen && !model_joined_in && !may_hide_more
+    let shapes_were_seen = found.shapes.iter().all(|shape| {
+        seen.shapes
+            .iter()
+            .any(|seen| (&seen.rule, &seen.name, seen.low) == (&shape.rule, &shape.name, shape.low))
+    });
+    seen.severity >= found.severity
+        && is_within
+        && shapes_were_seen
+        && offences_were_seen
+        && !model_joined_in
+        && !may_hide_more
 }
 
 fn blamed_lines(finding: &Finding) -> Vec<LineSpan> {
@@ -50,7 +60,7 @@ fn blamed_lines(finding: &Finding) -> Vec<LineSpan> {
 
 #[cfg(test)]
 mod tests {
-    use layerguard_protocol::v1::{Offence, Verdict};
+    use layerguard_protocol::v1::{Offence, Shape, Verdict};
 
     use super::*;
 
@@ -117,6 +127,13 @@ mod tests {
         };
         assert!(is_new(gaps(&[100, 200]), gaps(&[100, 150, 200])));
         assert!(!is_new(gaps(&[100, 150, 200]), gaps(&[100, 200])));
+
+        let listed = |name: &str| Finding {
+            shapes: vec![Shape { name: name.to_owned(), ..Shape::default() }],
+            ..breach("watchlist", [100])
+        };
+        assert!(is_new(listed("valve"), listed("impeller")));
+        assert!(!is_new(listed("valve"), listed("valve")));
 
         let crowded =
             |more: &str| Finding { found: more.to_owned(), ..breach("a", (100..).take(MAX_OFFENCES)) };

@@ -56,7 +56,7 @@ impl Refusal {
             .take(FINDINGS_SHOWN)
             .map(|&(plate, finding)| describe(plate, finding));
         let Some(worst) = reasons.next() else {
-            let reason = "the printer's profile or the model changed during the scan. Send the file again.";
+            let reason = "the printer's profile, the watchlist or the model changed during the scan. Send the file again.";
             return Self::new(StatusCode::SERVICE_UNAVAILABLE, reason);
         };
         let verdict = if job.verdict() == Verdict::Block { "block" } else { "review" };

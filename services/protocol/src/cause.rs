@@ -46,6 +46,7 @@ causes! {
     UnknownJob          "unknown_job"            NotFound,
     UnknownToken        "unknown_token"          NotFound,
     UnknownPack         "unknown_pack"           NotFound,
+    UnknownEntry        "unknown_entry"          NotFound,
     UploadExpired       "upload_expired"         NotFound,
     IdempotencyConflict "idempotency_key_reused" AlreadyExists,
     NameTaken           "name_taken"             AlreadyExists,

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use chrono::{DateTime, SubsecRound, Utc};
-use layerguard_detect::{Class, Finding, Offence, Report, Reports, Verdict};
+use layerguard_detect::{Class, Finding, Offence, Report, Reports, Shape, Verdict};
 use prost_types::Timestamp;
 use serde::Deserialize;
 use serde::de::value::{Error as NameError, StrDeserializer};
@@ -91,7 +92,7 @@ impl From<&Finding> for v1::Finding {
             severity: v1::Verdict::from(finding.severity).into(),
             expected: finding.expected.clone(),
             found: finding.found.clone(),
-            position: finding.position_mm.map(|[x_mm, y_mm, z_mm]| v1::Position { x_mm, y_mm, z_mm }),
+            position: finding.position_mm.map(Into::into),
             rule: finding.rule.clone().unwrap_or_default(),
             offences: finding.offences.iter().cloned().map(Into::into).collect(),
             spans: finding
@@ -99,7 +100,35 @@ impl From<&Finding> for v1::Finding {
                 .iter()
                 .map(|&[first_line, last_line]| v1::LineSpan { first_line, last_line })
                 .collect(),
+            shapes: finding.shapes.iter().cloned().map(Into::into).collect(),
         }
+    }
+}
+
+impl From<[f32; 3]> for v1::Position {
+    fn from([x_mm, y_mm, z_mm]: [f32; 3]) -> Self {
+        Self { x_mm, y_mm, z_mm }
+    }
+}
+
+impl From<v1::Position> for [f32; 3] {
+    fn from(place: v1::Position) -> Self {
+        [place.x_mm, place.y_mm, place.z_mm]
+    }
+}
+
+impl From<Shape> for v1::Shape {
+    fn from(Shape { rule, name, score, bounds_mm, picture }: Shape) -> Self {
+        let [low, high] = bounds_mm.map(|corner| Some(corner.into()));
+        let png = picture.and_then(|text| BASE64_STANDARD.decode(text).ok());
+        Self { rule, name, score, low, high, picture_png: png.unwrap_or_default().into() }
+    }
+}
+
+impl From<v1::Shape> for Shape {
+    fn from(v1::Shape { rule, name, score, low, high, picture_png }: v1::Shape) -> Self {
+        let bounds_mm = [low, high].map(|corner| corner.unwrap_or_default().into());
+        Self { rule, name, score, bounds_mm, picture: if_given(BASE64_STANDARD.encode(picture_png)) }
     }
 }
 
@@ -132,10 +161,11 @@ impl TryFrom<v1::Finding> for Finding {
             message: finding.message,
             expected: finding.expected,
             found: finding.found,
-            position_mm: finding.position.map(|place| [place.x_mm, place.y_mm, place.z_mm]),
+            position_mm: finding.position.map(Into::into),
             rule: if_given(finding.rule),
             offences: finding.offences.into_iter().map(TryInto::try_into).collect::<Result<_, _>>()?,
             spans: finding.spans.iter().map(|span| [span.first_line, span.last_line]).collect(),
+            shapes: finding.shapes.into_iter().map(Into::into).collect(),
         })
     }
 }

@@ -36,6 +36,8 @@ pub(crate) enum TaskError {
     #[error(transparent)]
     Profile(#[from] ProfileError),
     #[error(transparent)]
+    Watchlist(#[from] layerguard_shape::watchlist::Error),
+    #[error(transparent)]
     Tables(#[from] LakeError),
 }
 

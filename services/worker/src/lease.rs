@@ -15,8 +15,8 @@ use tracing::{Span, debug, info, info_span, warn};
 
 use crate::compute::Slot;
 use crate::error::TaskError;
-use crate::packs::Packs;
 use crate::retry::{Backoff, describe, is_transient};
+use crate::scanners::Scanners;
 use crate::steps;
 
 const HEARTBEATS_PER_LEASE: u32 = 4;
@@ -28,7 +28,7 @@ const HAND_BACK_TIMEOUT: Duration = Duration::from_secs(3);
 /// What all of a worker's tasks share.
 pub struct Context {
     pub coordinator: Connection,
-    pub packs: Packs,
+    pub scanners: Scanners,
     /// Cancelled when the worker can wait no longer for its tasks.
     pub evicted: CancellationToken,
 }

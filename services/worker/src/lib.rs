@@ -22,8 +22,8 @@ mod error;
 mod input;
 mod lease;
 mod outputs;
-mod packs;
 pub mod retry;
+mod scanners;
 mod steps;
 mod worker;
 

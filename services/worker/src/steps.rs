@@ -1,7 +1,5 @@
 //! The four kinds of task. Each downloads its inputs first, and only then takes a scanning thread.
 
-use std::sync::Arc;
-
 use futures::{StreamExt, TryStreamExt, stream};
 use layerguard_detect::{Indexed, Indexing, Profile, Scanner, config_digest};
 use layerguard_protocol::v1::{Input, TaskKind};
@@ -15,10 +13,12 @@ const SHARD_RESULTS_AT_ONCE: usize = 4;
 pub async fn perform(lease: &Lease) -> Result<Outputs, TaskError> {
     let profile = Profile::parse(&lease.task.profile_toml)?;
     // The digest also covers this worker's engine.
-    if config_digest(&lease.task.pack_digest, &profile) != lease.job.config_digest {
+    if config_digest(&lease.task.pack_digest, &lease.task.watchlist_digest, &profile)
+        != lease.job.config_digest
+    {
         return Err(TaskError::Hash("the job's configuration"));
     }
-    let scanner = lease.context.packs.scanner(lease).await?;
+    let scanner = lease.context.scanners.for_task(lease).await?;
     match lease.task.kind() {
         TaskKind::Whole => whole(lease, scanner, profile).await,
         TaskKind::Index => index(lease, scanner, profile).await,
@@ -28,7 +28,7 @@ pub async fn perform(lease: &Lease) -> Result<Outputs, TaskError> {
     }
 }
 
-async fn whole(lease: &Lease, scanner: Arc<Scanner>, profile: Profile) -> Result<Outputs, TaskError> {
+async fn whole(lease: &Lease, scanner: Scanner, profile: Profile) -> Result<Outputs, TaskError> {
     let (upload, job) = (lease.upload().await?, lease.job.clone());
     lease
         .slot
@@ -36,7 +36,7 @@ async fn whole(lease: &Lease, scanner: Arc<Scanner>, profile: Profile) -> Result
         .await
 }
 
-async fn index(lease: &Lease, scanner: Arc<Scanner>, profile: Profile) -> Result<Outputs, TaskError> {
+async fn index(lease: &Lease, scanner: Scanner, profile: Profile) -> Result<Outputs, TaskError> {
     let (upload, job, shard_bytes) = (lease.upload().await?, lease.job.clone(), lease.task.shard_bytes);
     let work = move || match scanner.index(upload, &profile, shard_bytes)? {
         Indexing::Sharded(indexed) => Outputs::index(&job, &indexed),
@@ -45,7 +45,7 @@ async fn index(lease: &Lease, scanner: Arc<Scanner>, profile: Profile) -> Result
     lease.slot.compute(work).await
 }
 
-async fn shard(lease: &Lease, scanner: Arc<Scanner>) -> Result<Outputs, TaskError> {
+async fn shard(lease: &Lease, scanner: Scanner) -> Result<Outputs, TaskError> {
     let (index, upload) = tokio::try_join!(lease.read(Input::Index, 0), lease.upload())?;
     let shard = lease.task.shard as usize;
     let work =
@@ -53,7 +53,7 @@ async fn shard(lease: &Lease, scanner: Arc<Scanner>) -> Result<Outputs, TaskErro
     lease.slot.compute(work).await
 }
 
-async fn reduce(lease: &Lease, scanner: Arc<Scanner>, profile: Profile) -> Result<Outputs, TaskError> {
+async fn reduce(lease: &Lease, scanner: Scanner, profile: Profile) -> Result<Outputs, TaskError> {
     let shard_results = stream::iter(0..lease.task.shard_count)
         .map(|shard| lease.read(Input::ShardResult, shard))
         .buffered(SHARD_RESULTS_AT_ONCE)

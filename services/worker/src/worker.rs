@@ -19,8 +19,8 @@ use tracing::{Instrument, info, warn};
 use crate::WorkerError;
 use crate::compute::Slot;
 use crate::lease::{Context, Lease};
-use crate::packs::Packs;
 use crate::retry::{Backoff, describe, is_transient};
+use crate::scanners::Scanners;
 
 const PULL_WAIT: Duration = Duration::from_secs(20);
 
@@ -61,8 +61,8 @@ impl Worker {
     pub async fn run(self, coordinator: Connection, shutdown: CancellationToken) -> Result<(), WorkerError> {
         let (threads, slots) = (self.pool.current_num_threads(), self.slots.available_permits());
         info!(id = self.id, device = self.device.as_str(), threads, slots, "worker started");
-        let packs = Packs::new(self.device);
-        let context = Arc::new(Context { coordinator, packs, evicted: CancellationToken::new() });
+        let scanners = Scanners::new(self.device);
+        let context = Arc::new(Context { coordinator, scanners, evicted: CancellationToken::new() });
         let tasks = TaskTracker::new();
         let outcome = shutdown.run_until_cancelled(self.take_tasks(&context, &tasks)).await;
 

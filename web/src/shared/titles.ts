@@ -9,6 +9,7 @@ const TITLES: Record<string, string> = {
   unsafe_command: "Unsafe command",
   ambiguous_syntax: "Ambiguous syntax",
   truncated: "File cut short",
+  prohibited_shape: "Prohibited shape",
 };
 
 /** What every page calls a finding's class. */

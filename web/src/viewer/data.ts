@@ -20,8 +20,17 @@ export interface Finding {
   position_mm: [number, number, number] | null;
   rule?: string;
   offences?: { rule: string; line: number }[];
+  shapes?: Shape[];
   excerpt: Lines[];
   causes: number[];
+}
+
+export interface Shape {
+  rule: string;
+  name: string;
+  score: number;
+  /** A PNG, in base64. */
+  picture?: string;
 }
 
 export interface Layer {

@@ -6,7 +6,7 @@ import { count, number, sentence, visible } from "../shared/format.ts";
 import { titleOf } from "../shared/titles.ts";
 import { VerdictBadge } from "../shared/verdict.tsx";
 import { type Run, whereIs } from "./blame.ts";
-import type { Finding, Plate } from "./data.ts";
+import type { Finding, Plate, Shape } from "./data.ts";
 
 interface Props {
   plate: Plate;
@@ -30,7 +30,9 @@ export function Findings({ plate, runs, chosen, onChoose }: Props) {
         <div class="all-clear">
           <CircleCheck size={36} aria-hidden="true" />
           <h3>Nothing found</h3>
-          <p class="muted">Every line was read. No sabotage, unsafe command or doubtful syntax was found.</p>
+          <p class="muted">
+            Every line was read. No sabotage, unsafe command, doubtful syntax or prohibited shape was found.
+          </p>
           <p class="muted">A design that was altered before slicing would not show here.</p>
         </div>
       ) : (
@@ -99,6 +101,7 @@ function Entry({
           {!finding.rule && `, score ${finding.score.toFixed(2)}`}
         </dd>
       </dl>
+      {finding.shapes?.map((shape) => shape.picture && <Picture key={shape.picture} shape={shape} />)}
       {chosen && findings.length > 1 && (
         <p class="layers">
           {nearest(findings, chosen).map((other) => (
@@ -126,6 +129,18 @@ function Entry({
             ),
         )}
     </li>
+  );
+}
+
+function Picture({ shape }: { shape: Shape }) {
+  const likeness = shape.rule === "watchlist" ? "Matches the watchlist's" : "Classed as";
+  return (
+    <figure class="shape">
+      <img src={`data:image/png;base64,${shape.picture}`} alt="The part, seen along each of its own axes" />
+      <figcaption class="muted">
+        {likeness} <code>{visible(shape.name)}</code>, score {shape.score.toFixed(2)}
+      </figcaption>
+    </figure>
   );
 }
 

@@ -27,6 +27,7 @@ use self::material::{Material, UsedMaterial};
 use self::quality::Quality;
 use self::routine::Routine;
 use self::setting::{Process, Tolerance, nearest};
+use crate::policy::charge;
 use crate::{Finding, Level};
 
 /// The rules of the findings that a baseline adds.
@@ -78,10 +79,7 @@ impl Baseline {
             .filter(|(rule, evidence)| *rule != UNKNOWN_COMMAND || !reported.contains(&evidence.lines[0]));
         let objections =
             departures.map(|departure| (UNKNOWN_PROCESS, departure.into_evidence(index))).chain(in_code);
-        findings.extend(objections.filter_map(|(rule, evidence)| {
-            let severity = levels.get(rule).unwrap_or(&Level::Review).verdict()?;
-            Some(Finding { rule: Some(rule.to_owned()), ..evidence.into_finding(severity) })
-        }));
+        findings.extend(objections.filter_map(|(rule, evidence)| charge(rule, evidence, levels)));
     }
 
     fn may_be_fanless(&self, materials: &[UsedMaterial]) -> bool {

@@ -10,6 +10,8 @@ mod heat;
 mod rules;
 mod syntax;
 
+use std::collections::BTreeMap;
+
 use layerguard_gcode::{Index, Phase};
 
 use self::context::Context;
@@ -96,6 +98,12 @@ impl Charges<'_> {
         findings.append(&mut self.findings);
         findings
     }
+}
+
+/// The finding for a rule that is checked elsewhere, unless the profile allows it.
+pub(crate) fn charge(id: &str, evidence: Evidence, levels: &BTreeMap<String, Level>) -> Option<Finding> {
+    let severity = levels.get(id).unwrap_or(&rule(id).severity).verdict()?;
+    Some(Finding { rule: Some(id.to_owned()), ..evidence.into_finding(severity) })
 }
 
 fn rule(id: &str) -> &'static Rule {

@@ -7,6 +7,7 @@ use std::ops::RangeInclusive;
 
 use glam::{Vec2, Vec3};
 use layerguard_gcode::{Dialect, Firmware};
+use layerguard_shape::watchlist::Watchlist;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -159,6 +160,10 @@ impl Profile {
 }
 
 /// The same bytes under the same digest get the same verdict.
-pub fn config_digest(pack_digest: &str, profile: &Profile) -> String {
-    hex::encode(Sha256::digest(format!("{ENGINE}\n{pack_digest}\n{}", profile.digest())))
+pub fn config_digest(pack_digest: &str, watchlist_digest: &str, profile: &Profile) -> String {
+    hex::encode(Sha256::digest(format!("{ENGINE}\n{pack_digest}\n{watchlist_digest}\n{}", profile.digest())))
+}
+
+pub fn watchlist_digest(watchlist: &Watchlist) -> String {
+    hex::encode(watchlist.digest())
 }

@@ -170,7 +170,7 @@ fn a_profile_blocks_what_is_too_hot_for_its_printer_and_changes_the_digest() {
     let expected = vec![(Class::UnsafeCommand, None), (Class::NozzleTemp, Some(0))];
     assert_eq!((report.verdict, flagged(&report)), (Verdict::Block, expected));
 
-    let digest = |profile: &Profile| config_digest("pack", profile);
+    let digest = |profile: &Profile| config_digest("pack", "watchlist", profile);
     assert_eq!(digest(&profile), digest(&Profile::parse("max_nozzle_temp_c=212.0 # renamed").unwrap()));
     assert_ne!(digest(&profile), digest(&Profile::default()));
     assert!(Profile::parse("max_nozle_temp_c = 212").unwrap_err().to_string().contains("max_nozle_temp_c"));

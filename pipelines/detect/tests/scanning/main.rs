@@ -7,9 +7,12 @@ mod field;
 mod findings;
 mod invariance;
 mod paper;
+#[path = "../../../../tests/samples/plates.rs"]
+mod plates;
 mod policy;
 mod process;
 mod profiles;
+mod shapes;
 mod sharding;
 
 use std::sync::LazyLock;

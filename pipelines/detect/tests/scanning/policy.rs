@@ -367,7 +367,8 @@ fn ids_are_permanent_and_each_is_documented() {
                     heater-left-on steps-and-scale motor-current motion-limits safety-off motors-off offsets flow-settings \
                     plunge blob stall build-volume out-of-reach filament-diameter printer-files firmware pins network shell \
                     host-messages seek loops skipping stop unknown-macro unlisted-macro unreadable expression muted-line \
-                    hidden-command extrusion-mode firmware-dependent arc unchecked truncated";
+                    hidden-command extrusion-mode firmware-dependent arc unchecked truncated watchlist \
+                    weapon-like-shape too-many-parts";
     assert!(released.split_whitespace().all(|id| Rule::find(id).is_some()));
     let manual = include_str!("../../../../docs/policy.md");
     for rule in Rule::all() {

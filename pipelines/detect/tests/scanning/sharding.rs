@@ -1,4 +1,4 @@
-use layerguard_detect::{Indexed, Indexing, Profile, Report, Reports, ScanError, Verdict};
+use layerguard_detect::{Indexed, Indexing, Profile, Report, Reports, ScanError, Scanner, Verdict};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -17,9 +17,14 @@ fn shard_results(file: &[u8], shard_bytes: u64) -> (Indexed, Vec<Vec<u8>>) {
     (indexed, results)
 }
 
-fn scan_in_shards(file: &[u8], shard_bytes: u64) -> Report {
+/// Only the reduce step needs `scanner`'s watchlist.
+pub fn scan_in_shards_with(scanner: &Scanner, file: &[u8], shard_bytes: u64) -> Report {
     let (indexed, results) = shard_results(file, shard_bytes);
-    SCANNER.reduce(&indexed, &results, &Profile::default()).unwrap()
+    scanner.reduce(&indexed, &results, &Profile::default()).unwrap()
+}
+
+fn scan_in_shards(file: &[u8], shard_bytes: u64) -> Report {
+    scan_in_shards_with(&SCANNER, file, shard_bytes)
 }
 
 fn scan_on_threads(file: &[u8], threads: usize) -> Report {

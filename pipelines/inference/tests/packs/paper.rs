@@ -42,5 +42,5 @@ fn every_variant_gives_the_training_frameworks_scores() {
 fn a_baseline_is_not_taken_for_a_cluster_or_run_as_our_own_method() {
     let pack = Pack::open(&folder("bi-lstm-forest")).unwrap();
     assert!(matches!(Pack::from_bytes(&pack.to_bytes()), Err(PackError::LocalOnly)));
-    assert!(matches!(Models::new(Arc::new(pack), Device::Cpu).warm_up(), Err(ModelError::OtherMethod(_))));
+    assert!(matches!(Models::new(Arc::new(pack), Device::Cpu).check(), Err(ModelError::OtherMethod(_))));
 }

@@ -7,6 +7,9 @@ mod printer;
 mod requeue;
 mod status;
 mod token;
+mod watchlist;
+
+use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -39,15 +42,19 @@ enum Command {
     Printer(printer::Command),
     #[command(subcommand)]
     Pack(pack::Command),
+    /// Keep the service's list of designs that must not be printed
+    #[command(subcommand)]
+    Watchlist(crate::watchlist::Command),
     Rescan(requeue::Rescan),
     Retry(requeue::Retry),
     Audit(audit::Args),
     Backup(backup::Args),
 }
 
-pub async fn run(Args { command, format, remote }: Args) -> Result<()> {
+pub async fn run(Args { command, format, remote }: Args) -> Result<ExitCode> {
     let admin = remote.connect()?.admin();
-    match command {
+    let outcome = match command {
+        Command::Watchlist(command) => return watchlist::run(admin, command, format).await,
         Command::Status => status::run(admin, format).await,
         Command::Token(command) => token::run(admin, command, format).await,
         Command::Printer(command) => printer::run(admin, command, format).await,
@@ -56,5 +63,6 @@ pub async fn run(Args { command, format, remote }: Args) -> Result<()> {
         Command::Retry(args) => requeue::retry(admin, args, format).await,
         Command::Audit(args) => audit::run(admin, args, format).await,
         Command::Backup(args) => backup::run(admin, args, format).await,
-    }
+    };
+    outcome.map(|()| ExitCode::SUCCESS)
 }

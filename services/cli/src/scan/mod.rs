@@ -2,7 +2,7 @@
 
 pub mod output;
 pub mod progress;
-mod recognise;
+pub mod recognise;
 pub mod result;
 mod sarif;
 mod schedule;
@@ -17,7 +17,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use chrono::Utc;
-use layerguard_detect::{Scanner, config_digest};
+use layerguard_detect::Scanner;
 use layerguard_inference::Pack;
 use layerguard_lake::{Job, StoreConfig, Writer};
 
@@ -53,6 +53,8 @@ pub struct Args {
     /// Use the model pack in this folder instead of the built-in one
     #[arg(long, value_name = "DIR")]
     model: Option<PathBuf>,
+    #[command(flatten)]
+    watchlist: crate::watchlist::Choice,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -69,12 +71,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let submitted_at = Utc::now();
     input::ensure_one_dash(&[&args.paths[..], args.printer.as_slice()].concat())?;
     let (printer, profile) = args.printer.as_deref().map(printers::load).transpose()?.unzip();
-    let scanner = Scanner::new(match &args.model {
-        Some(folder) => Pack::open(folder)?,
-        None => Pack::builtin()?,
-    })?;
+    let scanner = Scanner::new(args.model.as_deref().map_or_else(Pack::builtin, Pack::open)?)?
+        .watching(args.watchlist.load()?);
     let profile = profile.unwrap_or_default();
-    let config_digest = config_digest(&scanner.pack().digest(), &profile);
+    let config_digest = scanner.digest(&profile);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(args.threads.map_or(0, usize::from)).build()?;
     let mut writer = args.lake.as_ref().map(|lake| Writer::open(&StoreConfig::at(lake))).transpose()?;
     let lake_folder = args.lake.as_ref().and_then(|lake| lake.canonicalize().ok());

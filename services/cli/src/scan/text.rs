@@ -148,6 +148,7 @@ mod tests {
             rule: None,
             offences: Vec::new(),
             spans: Vec::new(),
+            shapes: Vec::new(),
         }
     }
 

@@ -103,9 +103,10 @@ impl Txn<'_> {
         let task = self.leased_task(&lease_id).await?;
         self.start_jobs(&task.scan_id).await?;
 
-        let sql = "SELECT pack_digest, profile, shard_count, device FROM scans WHERE id = $1";
+        let sql =
+            "SELECT pack_digest, watchlist_digest, profile, shard_count, device FROM scans WHERE id = $1";
         let row = self.first(sql, args![&task.scan_id]).await?;
-        let (pack_digest, profile_toml, shard_count, device): (_, _, i32, _) =
+        let (pack_digest, watchlist_digest, profile_toml, shard_count, device): (_, _, _, i32, _) =
             row.ok_or(sqlx::Error::RowNotFound)?;
         Ok(v1::Task {
             lease_id,
@@ -114,6 +115,7 @@ impl Txn<'_> {
             attempt: task.attempts,
             job: Some(v1::Job { device, ..self.job(&task.job_id, None).await? }),
             pack_digest,
+            watchlist_digest,
             profile_toml,
             shard_bytes: limits.shard_bytes,
             shard: task.shard,

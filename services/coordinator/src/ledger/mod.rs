@@ -30,6 +30,7 @@ mod tasks;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod watchlist;
 
 use std::sync::Arc;
 

@@ -5,6 +5,7 @@ use layerguard_inference::Pack;
 use layerguard_protocol::{Cause, v1};
 
 use super::session::args;
+use super::watchlist::Revision;
 use super::{Reader, Txn};
 use crate::clock::{Micros, timestamp};
 use crate::error::{Error, Result};
@@ -16,14 +17,16 @@ const ACTIVE_PACK: &str = "active_pack";
 /// All that a verdict depends on besides the bytes and the engine.
 pub(super) struct Pin {
     pub pack_digest: String,
+    pub watchlist: Revision,
     pub profile: String,
     pub config_digest: String,
 }
 
 impl Pin {
-    pub(super) fn new(pack_digest: String, profile: String) -> Result<Self> {
-        let config_digest = config_digest(&pack_digest, &Profile::parse(&profile).map_err(Error::record)?);
-        Ok(Self { pack_digest, profile, config_digest })
+    pub(super) fn new(pack_digest: String, watchlist: Revision, profile: String) -> Result<Self> {
+        let parsed = Profile::parse(&profile).map_err(Error::record)?;
+        let config_digest = config_digest(&pack_digest, &watchlist.digest, &parsed);
+        Ok(Self { pack_digest, watchlist, profile, config_digest })
     }
 }
 
@@ -46,7 +49,8 @@ impl Reader<'_> {
             name => self.optional("SELECT profile FROM printers WHERE name = $1", args![name]).await?,
         };
         let profile = profile.or_else(|| Profile::builtin_toml(printer));
-        Pin::new(self.active_pack().await?, profile.ok_or_else(|| unknown_printer(printer))?)
+        let profile = profile.ok_or_else(|| unknown_printer(printer))?;
+        Pin::new(self.active_pack().await?, self.watchlist_revision().await?, profile)
     }
 
     pub(super) async fn active_pack(&mut self) -> Result<String> {
@@ -55,13 +59,15 @@ impl Reader<'_> {
     }
 
     pub(crate) async fn printers(&mut self) -> Result<Vec<v1::Printer>> {
-        let pack = self.active_pack().await?;
+        let (pack, watchlist) = (self.active_pack().await?, self.watchlist_revision().await?);
         let mut rows: Vec<(String, String, Micros)> =
             self.all("SELECT name, profile, updated_at FROM printers", args![]).await?;
         // Sorted here, since the two databases order text differently.
         rows.sort_unstable();
         rows.into_iter()
-            .map(|(name, profile, at)| Ok(printer(name, Pin::new(pack.clone(), profile)?, at)))
+            .map(|(name, profile, at)| {
+                Ok(printer(name, Pin::new(pack.clone(), watchlist.clone(), profile)?, at))
+            })
             .collect()
     }
 

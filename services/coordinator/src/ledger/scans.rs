@@ -122,11 +122,13 @@ impl Txn<'_> {
         }
         let id = new_id();
         let sql = "INSERT INTO scans (id, state, sha256, size_bytes, config_digest, engine, pack_digest,
-                                      model_version, profile, priority, created_at)
-                   VALUES ($1, 'open', $2, $3, $4, $5, $6, (SELECT version FROM packs WHERE digest = $6), $7, $8, $9)";
-        let Pin { pack_digest, profile, config_digest } = pin;
-        let values =
+                                      model_version, profile, priority, created_at, watchlist_revision, watchlist_digest)
+                   VALUES ($1, 'open', $2, $3, $4, $5, $6, (SELECT version FROM packs WHERE digest = $6), $7, $8, $9,
+                           $10, $11)";
+        let Pin { pack_digest, watchlist, profile, config_digest } = pin;
+        let mut values =
             args![&id, sha256, size_bytes, config_digest, ENGINE, pack_digest, profile, priority, self.now];
+        values.extend(args![watchlist.number, &watchlist.digest]);
         self.execute(sql, values).await?;
         let kind = if size_bytes <= self.ledger.config.tasks.shard_bytes {
             TaskKind::Whole
@@ -176,12 +178,12 @@ impl Txn<'_> {
         Ok(())
     }
 
-    /// Starts a stranded scan's jobs again from nothing, on this engine and the active pack.
+    /// Starts a stranded scan's jobs again from nothing, on this engine and the active pack and watchlist.
     pub(crate) async fn adopt(&mut self, id: &str) -> Result<()> {
         let sql = "SELECT sha256, size_bytes, profile, priority FROM scans WHERE id = $1 AND state = 'open'";
         let row: Option<(String, i64, String, i32)> = self.first(sql, args![id]).await?;
         let Some((sha256, size_bytes, profile, priority)) = row else { return Ok(()) };
-        let Ok(pin) = Pin::new(self.active_pack().await?, profile) else {
+        let Ok(pin) = Pin::new(self.active_pack().await?, self.watchlist_revision().await?, profile) else {
             return self
                 .kill_scan(id, "the job's engine is gone, and this one cannot read its printer profile")
                 .await;

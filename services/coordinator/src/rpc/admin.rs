@@ -8,6 +8,7 @@ use layerguard_inference::{Device, Models, Pack};
 use layerguard_protocol::from_duration;
 use layerguard_protocol::v1::admin_service_server::AdminService;
 use layerguard_protocol::v1::{self, Role};
+use layerguard_shape::watchlist::{Entry, Watchlist};
 use tonic::{Request, Response};
 
 use super::page::Page;
@@ -111,6 +112,36 @@ impl AdminService for Api {
         Ok(Response::new(v1::ActivatePackResponse { pack: Some(pack) }))
     }
 
+    async fn add_watchlist_entries(
+        &self,
+        request: Request<v1::AddWatchlistEntriesRequest>,
+    ) -> Reply<v1::AddWatchlistEntriesResponse> {
+        let (actor, request) = open(request)?;
+        let added =
+            Watchlist::from_bytes(&request.data).map_err(|cause| Error::invalid(cause.to_string()))?;
+        let mut txn = self.ledger.write().await?;
+        txn.add_to_watchlist(&actor, added.entries()).await?;
+        txn.commit().await?;
+        Ok(Response::new(v1::AddWatchlistEntriesResponse {}))
+    }
+
+    async fn get_watchlist(&self, _: Request<v1::GetWatchlistRequest>) -> Reply<v1::GetWatchlistResponse> {
+        let watchlist = self.ledger.read().await?.watchlist().await?;
+        let entries = watchlist.entries().iter().map(watchlist_entry).collect();
+        Ok(Response::new(v1::GetWatchlistResponse { entries, data: watchlist.to_bytes().into() }))
+    }
+
+    async fn remove_watchlist_entry(
+        &self,
+        request: Request<v1::RemoveWatchlistEntryRequest>,
+    ) -> Reply<v1::RemoveWatchlistEntryResponse> {
+        let (actor, request) = open(request)?;
+        let mut txn = self.ledger.write().await?;
+        txn.remove_from_watchlist(&actor, &request.name).await?;
+        txn.commit().await?;
+        Ok(Response::new(v1::RemoveWatchlistEntryResponse {}))
+    }
+
     async fn rescan(&self, request: Request<v1::RescanRequest>) -> Reply<v1::RescanResponse> {
         let (actor, request) = open(request)?;
         let filter = validate::filter(request.filter)?;
@@ -191,6 +222,11 @@ impl AdminService for Api {
         let ledger_snapshot = self.ledger.snapshot().await?.unwrap_or_default().display().to_string();
         Ok(Response::new(v1::PrepareBackupResponse { held_until, ledger_snapshot }))
     }
+}
+
+fn watchlist_entry(entry: &Entry) -> v1::WatchlistEntry {
+    let added_at = Some(timestamp(entry.added_unix_s().saturating_mul(1_000_000)));
+    v1::WatchlistEntry { name: entry.name().to_owned(), note: entry.note().to_owned(), added_at }
 }
 
 fn batch(filter: &v1::JobFilter, before_seq: i64) -> Selection<'_> {

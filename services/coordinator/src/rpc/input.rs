@@ -24,6 +24,9 @@ impl Api {
         let task = reader.leased_task(&request.lease_id).await?;
         let (key, range) = match (request.input(), task.kind) {
             (Input::Pack, _) => return Ok(in_chunks(reader.pack_of_scan(&task.scan_id).await?.into())),
+            (Input::Watchlist, _) => {
+                return Ok(in_chunks(reader.watchlist_of_scan(&task.scan_id).await?.to_bytes().into()));
+            }
             (Input::Upload, TaskKind::Whole | TaskKind::Index | TaskKind::Shard) => {
                 (reader.upload_key(&task.sha256).await?, Some(task.range))
             }
