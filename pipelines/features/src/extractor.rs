@@ -66,9 +66,6 @@ impl RunExtractor {
                 loading += 1;
                 ring[loading % RING].clear();
             }
-            if let Some(label) = Label::of(line.text, line.number) {
-                ring[loading % RING].add_label(label);
-            }
             let raster = &mut ring[loading % RING].raster;
             machine.run_line(line.text, &mut |event| {
                 if let Event::Move(step) = event
@@ -77,6 +74,7 @@ impl RunExtractor {
                     raster.push(segment);
                 }
             });
+            Label::read(line.text, line.number, |label| ring[loading % RING].add_label(label));
         })?;
         finish(ring, loading);
         (last.saturating_sub(CONTEXT_SECTIONS)..=last).for_each(|section| show(ring, section));

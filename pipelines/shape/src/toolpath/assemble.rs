@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::drafts::{Draft, Reading, add_as_readings};
 use super::voxels::Material;
 use super::{Plan, Trace};
-use crate::{Part, Parts, Place};
+use crate::{Part, Parts, Place, Solid};
 
 const SHARD_BYTES: u64 = 2 << 20;
 /// A further reading is kept only if its volume differs by this factor.
@@ -37,7 +37,7 @@ impl Parts {
         let has_labels = traces.iter().any(|trace| trace.as_labelled.is_some());
         let ((mut drafts, is_complete), labelled) = rayon::join(
             || Draft::all(index, &plan, traces.iter()),
-            || has_labels.then(|| Draft::all(index, &plan, labelled()).0),
+            || has_labels.then(|| Draft::all(index, &Plan { expects_support: false, ..plan }, labelled()).0),
         );
         add_as_readings(&mut drafts, labelled.unwrap_or_default());
         let mut parts =
@@ -59,18 +59,22 @@ fn part(Draft { likeliest, others }: &Draft, index: &Index, plan: &Plan, detail:
                 .collect()
         },
     );
-    let (mut others, mut volumes_mm3) = (Vec::new(), vec![solid.volume_mm3()]);
+    let mut others: Vec<Solid> = Vec::new();
     for (other, reading) in further {
-        let (volume_mm3, factor) =
-            (other.volume_mm3(), if reading == Reading::Capped { HOLLOW } else { DIFFERENT });
-        let differs = |&known: &f32| volume_mm3.max(known) > factor * volume_mm3.min(known);
-        // A comment must not be able to crowd out a reading, so those that come from comments are last.
-        if differs(&volumes_mm3[0]) && (reading == Reading::Capped || volumes_mm3.iter().all(differs)) {
-            volumes_mm3.push(volume_mm3);
+        let factor = if reading == Reading::Capped { HOLLOW } else { DIFFERENT };
+        if differ(&other, &solid, factor) && others.iter().all(|known| differ(&other, known, DIFFERENT)) {
             others.push(other);
         }
     }
     Part { solid, others, place: Some(place(likeliest, index)) }
+}
+
+/// In volume by this factor, or in place.
+fn differ(a: &Solid, b: &Solid, factor: f32) -> bool {
+    let ((a_low, a_high), (b_low, b_high)) = (a.bounds(), b.bounds());
+    let (a_mm3, b_mm3, slack_mm) = (a.volume_mm3(), b.volume_mm3(), a.cell_mm() + b.cell_mm());
+    a_mm3.max(b_mm3) > factor * a_mm3.min(b_mm3)
+        || !(a_low.abs_diff_eq(b_low, slack_mm) && a_high.abs_diff_eq(b_high, slack_mm))
 }
 
 fn place(Material { slabs, strands, .. }: &Material, index: &Index) -> Place {

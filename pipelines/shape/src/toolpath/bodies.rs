@@ -7,7 +7,7 @@ use layerguard_gcode::Bounds;
 use super::Plan;
 use super::contact::Contacts;
 use super::faces::FUSED;
-use super::fusion::fuse;
+use super::fusion::{Bond, fuse};
 use super::lines::are_within;
 use super::trace::Patch;
 use crate::sets::Sets;
@@ -27,6 +27,8 @@ pub(super) fn roof_mm(plan: &Plan) -> f32 {
     1.0 + 5.0 * plan.layer_mm
 }
 
+/// A body with more of two walls and infill than this is no support.
+const STURDY_SHARE: f32 = 0.25;
 const TIPS_TRIED: usize = 16;
 const MAX_SKIRT_MM: f32 = 1.0;
 /// Real files take under a tenth of this.
@@ -54,8 +56,12 @@ impl Body<'_> {
         self.slabs.iter().map(|slab| slab.patch.bounds).reduce(Bounds::union).expect("a body has a slab")
     }
 
+    pub fn top_mm(&self) -> f32 {
+        self.slabs[self.slabs.len() - 1].top_mm
+    }
+
     pub fn height_mm(&self) -> f32 {
-        self.slabs[self.slabs.len() - 1].top_mm - self.slabs[0].bottom_mm
+        self.top_mm() - self.slabs[0].bottom_mm
     }
 
     /// The share of it, by size, that `has` picks.
@@ -67,7 +73,7 @@ impl Body<'_> {
 }
 
 struct Stack<'a> {
-    plan: &'a Plan,
+    plan: Plan,
     /// By height, and then from left to right.
     slabs: Vec<Slab<'a>>,
     levels: Vec<Range<usize>>,
@@ -75,11 +81,7 @@ struct Stack<'a> {
 }
 
 /// The bodies, and whether all contacts were checked. Skirts and brims are left out.
-pub(super) fn bodies<'a>(
-    plan: &'a Plan,
-    mut slabs: Vec<Slab<'a>>,
-    bed_layer_mm: f32,
-) -> (Vec<Body<'a>>, bool) {
+pub(super) fn bodies<'a>(plan: &Plan, mut slabs: Vec<Slab<'a>>, bed_layer_mm: f32) -> (Vec<Body<'a>>, bool) {
     slabs.sort_by(|a, b| a.top_mm.total_cmp(&b.top_mm));
     let mut levels: Vec<Range<usize>> = Vec::new();
     for (place, slab) in slabs.iter().enumerate() {
@@ -93,7 +95,7 @@ pub(super) fn bodies<'a>(
     }
     let points: usize = slabs.iter().map(|slab| slab.patch.rings.points.len()).sum();
     let mut stack =
-        Stack { plan, slabs, levels, contacts: Contacts::new(FREE_WORK + WORK_PER_POINT * points) };
+        Stack { plan: *plan, slabs, levels, contacts: Contacts::new(FREE_WORK + WORK_PER_POINT * points) };
     let bodies = stack.bodies(bed_layer_mm);
     (bodies, !stack.contacts.is_spent())
 }
@@ -144,69 +146,90 @@ impl<'a> Stack<'a> {
     }
 
     /// The restings that are not across the gap above a support.
-    fn bonds(&mut self) -> Vec<(usize, usize)> {
-        let mut restings = self.restings();
+    fn bonds(&mut self) -> Vec<Bond> {
+        let restings = self.restings();
         let step = |&(upper, lower): &(usize, usize)| self.slabs[upper].top_mm - self.slabs[lower].top_mm;
         let (mut up, mut down) = (vec![f32::NAN; self.slabs.len()], vec![f32::NAN; self.slabs.len()]);
         for resting @ &(upper, lower) in &restings {
             (up[lower], down[upper]) = (up[lower].min(step(resting)), step(resting));
         }
-        restings.retain(|resting @ &(upper, lower)| {
+        let bond = |resting @ &(upper, lower): &(usize, usize)| {
             let (a, b) = (self.slabs[upper].patch.bounds, self.slabs[lower].patch.bounds);
             // `max` passes over a step that is not there.
             let usual_mm =
                 Some(up[upper].max(down[lower])).filter(|mm| !mm.is_nan()).unwrap_or(self.plan.layer_mm);
-            step(resting) <= GAP * usual_mm.max(self.plan.layer_mm.min(2.0 * usual_mm))
-                || (a.min.abs_diff_eq(b.min, SAME_OUTLINE_MM) && a.max.abs_diff_eq(b.max, SAME_OUTLINE_MM))
-        });
-        restings
+            let is_tight =
+                [up[upper], down[lower]].iter().any(|mm| (step(resting) - mm).abs() < SAME_HEIGHT_MM);
+            let is_near = step(resting) <= GAP * usual_mm.max(self.plan.layer_mm.min(2.0 * usual_mm));
+            let is_alike =
+                a.min.abs_diff_eq(b.min, SAME_OUTLINE_MM) && a.max.abs_diff_eq(b.max, SAME_OUTLINE_MM);
+            (is_near || is_alike).then_some(Bond { upper, lower, is_tight })
+        };
+        restings.iter().filter_map(bond).collect()
     }
 
-    /// The colours of one object lie side by side.
-    fn side_by_side(&mut self) -> Vec<(usize, usize)> {
+    /// The colours of one object lie side by side, as do shells that the slicer did not unite.
+    fn side_by_side(&mut self) -> Vec<Bond> {
         let mut pairs = Vec::new();
-        for level in 1..if self.plan.has_several_tools { self.levels.len() } else { 0 } {
-            let own: Vec<usize> = self.levels[level].clone().collect();
-            pairs.extend(self.meeting(&own, level, FUSED * self.plan.bead_mm));
+        for level in 1..self.levels.len() {
+            let could_be_part =
+                |slab: &usize| self.plan.has_several_tools || self.slabs[*slab].patch.is_sturdy();
+            let own: Vec<usize> = self.levels[level].clone().filter(could_be_part).collect();
+            let met = self.meeting(&own, level, FUSED * self.plan.bead_mm);
+            pairs.extend(met.into_iter().filter(|(_, other)| own.binary_search(other).is_ok()));
         }
-        pairs
+        pairs.into_iter().map(|(upper, lower)| Bond { upper, lower, is_tight: false }).collect()
     }
 
     fn bodies(&mut self, bed_layer_mm: f32) -> Vec<Body<'a>> {
         let (mut bonds, mut is_tip) = (Vec::new(), vec![true; self.slabs.len()]);
         let is_on_bed = |slab: &Slab| slab.top_mm <= bed_layer_mm + SAME_HEIGHT_MM;
-        for (upper, lower) in self.bonds() {
+        for bond @ Bond { upper, lower, .. } in self.bonds() {
             // A brim cannot be told from the first layer that it surrounds, so the second stands in for both.
             let under = self.slabs[lower];
             self.slabs[upper].bottom_mm = if is_on_bed(&under) { under.bottom_mm } else { under.top_mm };
-            if is_on_bed(&under) { is_tip[lower] = false } else { bonds.push((upper, lower)) }
+            if is_on_bed(&under) { is_tip[lower] = false } else { bonds.push(bond) }
         }
         let contacts = [self.side_by_side(), bonds.clone()].concat();
-        let mut sets = fuse(&self.slabs, &contacts);
-        for (upper, lower) in bonds {
+        let mut sets = fuse(&self.slabs, contacts.clone(), &self.plan);
+        for &Bond { upper, lower, .. } in &bonds {
             is_tip[lower] &= sets.root(upper) != sets.root(lower);
+        }
+        let mut is_support = vec![false; self.slabs.len()];
+        for group in sets.groups() {
+            if self.is_support(&group, &is_tip, &mut sets) {
+                group.iter().for_each(|&slab| is_support[slab] = true);
+            }
+        }
+        // What was kept apart for looking like a support, and holds nothing up, belongs to the part after all.
+        for bond in contacts.iter().filter(|bond| !is_support[bond.upper] && !is_support[bond.lower]) {
+            sets.join(bond.upper, bond.lower);
         }
         let mut bodies = Vec::new();
         for group in sets.groups() {
-            let first = &self.slabs[group[0]];
-            if is_on_bed(first) && !(is_tip[group[0]] && first.patch.is_filled) {
-                continue;
-            }
-            let mut body =
-                Body { slabs: group.iter().map(|&slab| self.slabs[slab]).collect(), is_support: false };
-            if body.share(Patch::is_sturdy) < 0.25 {
-                let tips: Vec<usize> = group.iter().copied().filter(|&slab| is_tip[slab]).collect();
-                let tried: Vec<usize> =
-                    tips.iter().rev().copied().step_by(tips.len() / TIPS_TRIED + 1).collect();
-                let covered: Vec<bool> = tried.iter().map(|&tip| self.is_covered(tip, &mut sets)).collect();
-                body.is_support = covered.first() == Some(&true)
-                    || 2 * covered.iter().filter(|&&is_covered| is_covered).count() > covered.len();
-            }
-            if !self.is_skirt(&body, &group, bed_layer_mm) {
+            let (first, body) = (&self.slabs[group[0]], self.body(&group, is_support[group[0]]));
+            let is_adhesion = is_on_bed(first) && !(is_tip[group[0]] && first.patch.is_filled);
+            if !is_adhesion && !self.is_skirt(&body, &group, bed_layer_mm) {
                 bodies.push(body);
             }
         }
         bodies
+    }
+
+    fn body(&self, group: &[usize], is_support: bool) -> Body<'a> {
+        Body { slabs: group.iter().map(|&slab| self.slabs[slab]).collect(), is_support }
+    }
+
+    fn is_support(&mut self, group: &[usize], is_tip: &[bool], sets: &mut Sets) -> bool {
+        let sturdy = self.body(group, false).share(Patch::is_sturdy);
+        if !self.plan.expects_support || sturdy > STURDY_SHARE {
+            return false;
+        }
+        let tips: Vec<usize> = group.iter().rev().copied().filter(|&slab| is_tip[slab]).collect();
+        let tried = tips.iter().step_by(tips.len() / TIPS_TRIED + 1);
+        let covered: Vec<bool> = tried.map(|&tip| self.is_covered(tip, sets)).collect();
+        let are_most_covered = 2 * covered.iter().filter(|&&is_covered| is_covered).count() > covered.len();
+        covered.first() == Some(&true) || (are_most_covered && sturdy < STURDY_SHARE / 5.0)
     }
 
     fn level_of(&self, slab: usize) -> usize {
@@ -215,7 +238,7 @@ impl<'a> Stack<'a> {
 
     /// Whether another body lies just above.
     fn is_covered(&mut self, tip: usize, sets: &mut Sets) -> bool {
-        let (highest_mm, body) = (self.slabs[tip].top_mm + roof_mm(self.plan), sets.root(tip));
+        let (highest_mm, body) = (self.slabs[tip].top_mm + roof_mm(&self.plan), sets.root(tip));
         for level in self.level_of(tip) + 1..self.levels.len() {
             if self.slabs[self.levels[level].start].top_mm > highest_mm || self.contacts.is_spent() {
                 break;

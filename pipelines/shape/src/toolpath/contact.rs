@@ -61,8 +61,25 @@ fn gather(near: &mut Vec<Edge>, patch: &Patch, bounds: &Bounds, reach_mm: f32) {
     }
 }
 
+/// Whether most of the smaller patch's outline lies on the other.
+pub(super) fn is_seated(a: &Patch, b: &Patch, reach_mm: f32) -> bool {
+    const SAMPLES: usize = 8;
+    let is_a_smaller = a.bounds.size().length() < b.bounds.size().length();
+    let (small, large) = if is_a_smaller { (a, b) } else { (b, a) };
+    let outline = small.rings.iter().next().unwrap_or_default();
+    let samples = outline.iter().skip(1).step_by(outline.len() / SAMPLES + 1);
+    let is_on = |&&point: &&Vec2| {
+        holds(large, point)
+            || large.rings.edges().any(|edge| distance_squared(point, edge) < reach_mm * reach_mm)
+    };
+    4 * samples.clone().filter(is_on).count() >= 3 * samples.count()
+}
+
 fn holds_start_of(patch: &Patch, other: &Patch) -> bool {
-    let Some(&point) = other.rings.points.first() else { return false };
+    other.rings.points.first().is_some_and(|&point| holds(patch, point))
+}
+
+fn holds(patch: &Patch, point: Vec2) -> bool {
     let winding = |edge: Edge| match crossing_x(edge, point.y) {
         Some(x) if x < point.x => 2 * i32::from(edge[1].y < edge[0].y) - 1,
         _ => 0,

@@ -6,6 +6,7 @@ use layerguard_gcode::Index;
 
 use super::bodies::{Body, Slab, bodies, roof_mm};
 use super::clusters::{Cluster, Strand, clusters};
+use super::tower::{is_wipe_tower, tool_changes};
 use super::trace::Patch;
 use super::voxels::Material;
 use super::{Plan, Trace};
@@ -35,7 +36,7 @@ pub(super) enum Reading {
 
 impl<'a> Draft<'a> {
     /// A file's parts, and whether nothing had to be passed over.
-    pub fn all(index: &Index, plan: &'a Plan, traces: impl Iterator<Item = &'a Trace>) -> (Vec<Self>, bool) {
+    pub fn all(index: &Index, plan: &Plan, traces: impl Iterator<Item = &'a Trace>) -> (Vec<Self>, bool) {
         let bed_layer_mm = index.layers.iter().map(|layer| layer.z_mm).fold(f32::MAX, f32::min);
         let (mut slabs, mut strands, mut is_partial) = (Vec::new(), Vec::new(), false);
         for (section, trace) in index.sections.iter().zip(traces) {
@@ -51,7 +52,11 @@ impl<'a> Draft<'a> {
         }
         let (bodies, is_complete) = bodies(plan, slabs, bed_layer_mm);
         let clusters = clusters(bodies, strands, roof_mm(plan));
-        (clusters.into_iter().flat_map(|cluster| drafts(cluster, plan)).collect(), is_complete && !is_partial)
+        let mut drafts = clusters.into_iter().flat_map(|cluster| drafts(cluster, plan)).collect();
+        if plan.has_several_tools {
+            set_tower_aside(&mut drafts, &tool_changes(index));
+        }
+        (drafts, is_complete && !is_partial)
     }
 
     pub fn extent_mm(&self) -> f32 {
@@ -74,9 +79,11 @@ fn drafts<'a>(Cluster { mut bodies, strands }: Cluster<'a>, plan: &Plan) -> Vec<
         size_mm(body) < SCRAP_SIZE_MM.min(size.length() / 2.0)
             || (is_low && body.share(Patch::is_sturdy) < 0.5)
     };
-    let is_tallest = |body: &Body| body.slabs.last().is_some_and(|slab| slab.top_mm >= everything.high.z);
-    let real: Vec<&Body> =
-        bodies.iter().filter(|body| (!body.is_support || is_tallest(body)) && !is_scrap(body)).collect();
+    let top_mm = bodies.iter().map(Body::top_mm).fold(f32::MIN, f32::max);
+    let real: Vec<&Body> = bodies
+        .iter()
+        .filter(|body| (!body.is_support || body.top_mm() == top_mm) && !is_scrap(body))
+        .collect();
     let draft = |body: &&Body<'a>| {
         let likeliest = material(&[body], Vec::new(), plan);
         let is_shell = body.share(|patch| patch.is_filled) < 0.5;
@@ -98,6 +105,17 @@ fn drafts<'a>(Cluster { mut bodies, strands }: Cluster<'a>, plan: &Plan) -> Vec<
         None => drafts.push(Draft { likeliest: everything, others: Vec::new() }),
     }
     drafts
+}
+
+/// It stays as a reading of the largest part, since a real part could be made to look like one.
+fn set_tower_aside(drafts: &mut Vec<Draft>, tool_changes: &[u64]) {
+    drafts.sort_by_cached_key(|draft| Reverse(draft.extent_mm().to_bits()));
+    if drafts.len() > 1
+        && let Some(place) = drafts.iter().position(|draft| is_wipe_tower(&draft.likeliest, tool_changes))
+    {
+        let Draft { likeliest, others } = drafts.remove(place);
+        drafts[0].others.extend([(likeliest, Reading::Plain)].into_iter().chain(others));
+    }
 }
 
 /// Adds the parts that are found by believing the comments to those that they overlap most.

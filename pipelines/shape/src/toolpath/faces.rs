@@ -14,6 +14,8 @@ use super::walls::Walls;
 /// Distances between centre lines, in beads: lines that are fused, and a line that retraces a wall.
 pub(super) const FUSED: f32 = 1.15;
 const RETRACING: f32 = 0.25;
+/// Old slicers leave this much between infill and the outer walls, where support can seldom be.
+const NEARLY_FUSED: f32 = 1.45;
 /// The step from one line of a skin to the next.
 const NEXT_LINE: f32 = 1.6;
 /// The mean width of a face that its own walls fill.
@@ -22,6 +24,9 @@ const THIN: f32 = 1.8;
 const ANCHORED_SHARE: f32 = 0.3;
 const COVERED_SHARE: f32 = 0.02;
 
+/// The share of a face's edge that lone loops make up at least, in concentric infill.
+const CONCENTRIC_SHARE: f32 = 0.35;
+
 #[derive(Clone, Default)]
 struct Face {
     parent: Option<usize>,
@@ -29,8 +34,12 @@ struct Face {
     area_mm2: f32,
     perimeter_mm: f32,
     holds_a_loop: bool,
+    /// How many of the faces round it are not thin.
+    wide_ancestors: u32,
     /// Whether a loop that it holds is fused to its own.
     is_bridged: bool,
+    /// Whether its loop, or those that it holds, are infill and no wall.
+    is_infill: bool,
     strands_mm: f32,
     anchored_mm: f32,
 }
@@ -56,7 +65,7 @@ impl Face {
     }
 
     fn is_material(&self, bead_mm: f32) -> bool {
-        self.is_bridged || self.is_filled(bead_mm) || self.is_thin(bead_mm)
+        self.is_bridged || self.is_infill || self.is_filled(bead_mm) || self.is_thin(bead_mm)
     }
 
     /// For the face inside an outer wall.
@@ -81,20 +90,23 @@ struct Faces<'a> {
 
 /// `None` if the loops are too tangled to sort out in good time.
 pub(super) fn trace(paths: &Paths, plan: &Plan) -> Option<Trace> {
-    let walls_for =
-        |bead_mm| Walls::of(&paths.loops, FUSED * bead_mm, paths.loops.len() + paths.strands.len());
+    const SLACK: f32 = 1.2;
+    let walls_for = |bead_mm| {
+        Walls::of(&paths.loops, SLACK * NEARLY_FUSED * bead_mm, paths.loops.len() + paths.strands.len())
+    };
     let (bead_mm, walls) = (plan.bead_mm, walls_for(plan.bead_mm)?);
     let mut faces = Faces { paths, bead_mm, walls, faces: Vec::new(), order: Vec::new() };
     faces.nest();
     let measured_mm = faces.measure_bead(plan);
     if let Some(bead_mm) = measured_mm {
-        if bead_mm > faces.bead_mm {
+        if bead_mm > SLACK * faces.bead_mm {
             faces.walls = walls_for(bead_mm)?;
         }
         faces.bead_mm = bead_mm;
     }
-    faces.find_bridges();
+    faces.relate_to_parents();
     let strands = faces.place_strands();
+    faces.find_looped_infill();
     Some(Trace { bead_mm: measured_mm, ..faces.into_trace(&strands) })
 }
 
@@ -141,23 +153,49 @@ impl Faces<'_> {
 
     /// By the spacing of the closest walls, since gap fill and infill only ever push them apart.
     fn measure_bead(&self, plan: &Plan) -> Option<f32> {
-        let between_walls = self.faces.iter().filter(|face| face.holds_a_loop);
-        let beads =
-            between_walls.filter_map(|face| Some((plan.bead_for(face.width_mm())?, face.perimeter_mm)));
+        let is_between_walls =
+            |(face, ring): &(&Face, &[Vec2])| face.holds_a_loop && face.perimeter_mm > 1.7 * length_mm(ring);
+        let between_walls =
+            self.faces.iter().zip(self.paths.loops.iter()).filter(is_between_walls).map(|(face, _)| face);
+        let beads = between_walls
+            .map(|face| (face.width_mm(), face.perimeter_mm))
+            .filter(|&(mm, _)| plan.is_wall_spacing(mm));
         Some(quantile(beads.collect(), 0.3)).filter(|&mm| mm > 0.0)
     }
 
-    fn find_bridges(&mut self) {
-        for (wall, ring) in self.paths.loops.iter().enumerate() {
-            if let Some(parent) = self.faces[wall].parent
-                && !self.faces[parent].is_material(self.bead_mm)
-            {
+    fn relate_to_parents(&mut self) {
+        for &wall in &self.order {
+            let (Some(parent), ring) = (self.faces[wall].parent, self.paths.loops.get(wall)) else {
+                continue;
+            };
+            let is_wide = !self.faces[parent].is_thin(self.bead_mm);
+            self.faces[wall].wide_ancestors = self.faces[parent].wide_ancestors + u32::from(is_wide);
+            if is_wide && !self.faces[parent].is_bridged {
                 let is_fused = |third: usize| {
                     let mut near = self.walls.near(ring[ring.len() * third / 3], FUSED * self.bead_mm);
                     near.any(|near| near == parent)
                 };
                 self.faces[parent].is_bridged = (0..3).any(is_fused);
             }
+        }
+    }
+
+    /// Infill that closes on itself makes lone loops. The walls of a hole or of another object would come in twos.
+    fn find_looped_infill(&mut self) {
+        let is_bare = |face: &Face| face.strands_mm == 0.0 && !face.is_thin(self.bead_mm);
+        let mut lone_mm = vec![0.0; self.faces.len()];
+        for (face, ring) in self.faces.iter().zip(self.paths.loops.iter()).filter(|(face, _)| is_bare(face)) {
+            face.parent.into_iter().for_each(|parent| lone_mm[parent] += length_mm(ring));
+        }
+        for &wall in &self.order {
+            let face = &self.faces[wall];
+            let Some(parent) = face.parent.map(|parent| &self.faces[parent]) else { continue };
+            let is_concentric = lone_mm[wall] > CONCENTRIC_SHARE * face.perimeter_mm;
+            let is_inside_two_walls = parent.parent.is_some() && parent.wide_ancestors == 0;
+            let crosses_infill =
+                face.strands_mm > 0.0 && is_inside_two_walls && !parent.is_thin(self.bead_mm);
+            self.faces[wall].is_infill =
+                parent.is_material(self.bead_mm) && (is_concentric || crosses_infill);
         }
     }
 
@@ -172,8 +210,10 @@ impl Faces<'_> {
                 }
                 _ => self.place(line),
             };
-            if let Strand::Lying { face: Some(face), anchor } = strand {
-                let length_mm = length_mm(line);
+            let length_mm = length_mm(line);
+            if let Strand::Lying { face: Some(face), anchor } = strand
+                && length_mm > NEXT_LINE * self.bead_mm
+            {
                 self.faces[face].strands_mm += length_mm;
                 self.faces[face].anchored_mm += if anchor.is_some() { length_mm } else { 0.0 };
             }
@@ -188,9 +228,12 @@ impl Faces<'_> {
         if self.walls.near(middle, RETRACING * self.bead_mm).next().is_some() {
             return Strand::Retracing;
         }
-        let anchor_at = |point| self.walls.near(point, FUSED * self.bead_mm).next();
+        let face = self.face_at(middle, |_| true);
+        let reach =
+            if face.is_some_and(|face| self.faces[face].wide_ancestors == 0) { NEARLY_FUSED } else { FUSED };
+        let anchor_at = |point| self.walls.near(point, reach * self.bead_mm).next();
         let anchor = [line[0], line[line.len() - 1], middle].into_iter().find_map(anchor_at);
-        Strand::Lying { face: self.face_at(middle, |_| true), anchor }
+        Strand::Lying { face, anchor }
     }
 
     fn into_trace(self, strands: &[Strand]) -> Trace {

@@ -2,12 +2,18 @@
 //!
 //! The firmest contacts are taken first, so each side has shown what it is before a slight one is judged.
 
+use std::cmp::Reverse;
+
+use super::Plan;
 use super::bodies::Slab;
+use super::contact::is_seated;
 use super::trace::Walling;
 use crate::sets::Sets;
 
-/// Outlines that share this much of their bounds are one object, whatever their walls.
-const FIRM_OVERLAP: f32 = 0.8;
+/// In beads: how far an outline can stray from the one that it continues.
+const CONTINUING: f32 = 0.4;
+/// Of the usual size of a support's slabs.
+const FIRM_SHARE: f32 = 0.6;
 /// The share of a support that has a single wall at least, and of a part at most.
 const SUPPORT_SHARE: f32 = 0.3;
 const PART_SHARE: f32 = 0.1;
@@ -47,15 +53,31 @@ impl Build {
     }
 }
 
-pub(super) fn fuse(slabs: &[Slab], contacts: &[(usize, usize)]) -> Sets {
-    let overlap = |&(a, b): &(usize, usize)| (slabs[a].patch.bounds.overlap(&slabs[b].patch.bounds), a, b);
-    let mut contacts: Vec<_> = contacts.iter().map(overlap).collect();
-    contacts.sort_by(|a, b| b.0.total_cmp(&a.0));
+/// Two slabs that touch.
+#[derive(Clone, Copy)]
+pub(super) struct Bond {
+    pub upper: usize,
+    pub lower: usize,
+    /// Whether the step between them is a layer of one of them, with no gap.
+    pub is_tight: bool,
+}
+
+pub(super) fn fuse(slabs: &[Slab], mut bonds: Vec<Bond>, plan: &Plan) -> Sets {
+    let overlap = |bond: &Bond| slabs[bond.upper].patch.bounds.overlap(&slabs[bond.lower].patch.bounds);
+    bonds.sort_by_cached_key(|bond| Reverse((bond.is_tight, overlap(bond).to_bits())));
     let (mut sets, mut builds) = (Sets::new(slabs.len()), slabs.iter().map(Build::of).collect::<Vec<_>>());
-    for (overlap, a, b) in contacts {
-        let (a, b) = (sets.root(a), sets.root(b));
-        let are_unlike = builds[a].could_support(&builds[b]) || builds[b].could_support(&builds[a]);
-        if a != b && (overlap > FIRM_OVERLAP || !are_unlike) {
+    for Bond { upper, lower, is_tight } in bonds {
+        let (a, b) = (sets.root(upper), sets.root(lower));
+        let support =
+            [(a, b), (b, a)].into_iter().find(|&(own, other)| builds[own].could_support(&builds[other]));
+        // A sliver of support can end right under a part, but not a whole slab of it.
+        let is_firm = |(own, _): (usize, usize)| {
+            let size_mm = Build::of(&slabs[upper]).size_mm.min(Build::of(&slabs[lower]).size_mm);
+            is_tight
+                && size_mm * builds[own].slabs as f32 > FIRM_SHARE * builds[own].size_mm
+                && is_seated(slabs[upper].patch, slabs[lower].patch, CONTINUING * plan.bead_mm)
+        };
+        if a != b && (!plan.expects_support || support.is_none_or(is_firm)) {
             sets.join(a, b);
             builds[a.min(b)] = builds[a].with(builds[b]);
         }

@@ -13,6 +13,7 @@ mod fusion;
 mod lines;
 mod paths;
 mod plan;
+mod tower;
 mod trace;
 mod voxels;
 mod walls;

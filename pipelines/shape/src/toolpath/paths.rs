@@ -13,6 +13,8 @@ pub(super) const TOLERANCE_MM: f32 = 0.04;
 const SEAM_MM: f32 = 1.2;
 /// Coasting leaves it open by up to this much, but then it heads for its start.
 const MAX_GAP_MM: f32 = 5.0;
+/// A wall can break off for this far and go on in any direction.
+const BREAK_MM: f32 = 0.3;
 /// How many pieces a broken wall can be in, and the share of it that can be missing.
 const MAX_PIECES: usize = 12;
 const BROKEN_SHARE: f32 = 0.2;
@@ -81,7 +83,8 @@ impl Sorter {
     fn add_piece(&mut self, piece: &[Vec2], lines: RangeInclusive<u64>) {
         let gap_mm = self.points.last().map_or(0.0, |end| end.distance(piece[0]));
         let (length_mm, end) = (length_mm(piece), piece[piece.len() - 1]);
-        if gap_mm > MAX_GAP_MM {
+        let last = self.points.last_chunk().copied();
+        if gap_mm > BREAK_MM && !last.is_some_and(|last| runs_on(last, [piece[0], piece[1]])) {
             self.give_up();
         }
         self.pieces.push(Piece { start: self.points.len(), length_mm, gap_mm, lines });
@@ -98,8 +101,9 @@ impl Sorter {
         for (place, piece) in self.pieces.iter().enumerate().rev().take(MAX_PIECES) {
             printed_mm += piece.length_mm;
             let gap_mm = self.points[piece.start].distance(end);
-            // Two lines of a skin, there and back, enclose nothing.
-            if closes(&self.points[piece.start..], printed_mm)
+            // The lines of a grid meet end to end as well, and two lines of a skin enclose nothing.
+            if self.points.len() - piece.start >= 3 * (self.pieces.len() - place)
+                && closes(&self.points[piece.start..], printed_mm)
                 && missing_mm + gap_mm < BROKEN_SHARE * printed_mm
                 && is_wide(area_mm2(&self.points[piece.start..]), printed_mm, self.bead_mm)
             {
@@ -134,10 +138,15 @@ impl Sorter {
 
 fn closes(line: &[Vec2], length_mm: f32) -> bool {
     let (first, last) = ([line[0], line[1]], [line[line.len() - 2], line[line.len() - 1]]);
-    let (gap, gap_mm) = (first[0] - last[1], first[0].distance(last[1]));
+    let gap_mm = first[0].distance(last[1]);
+    gap_mm <= SEAM_MM.min(length_mm / 4.0) || (gap_mm <= length_mm / 2.0 && runs_on(last, first))
+}
+
+/// Whether a line carries on its way across a gap, where infill would turn back.
+fn runs_on(before: Edge, after: Edge) -> bool {
+    let (gap, gap_mm) = (after[0] - before[1], after[0].distance(before[1]));
     let heading = |[from, to]: Edge| (to - from).normalize_or_zero().dot(gap);
-    gap_mm <= SEAM_MM.min(length_mm / 4.0)
-        || (gap_mm <= MAX_GAP_MM.min(length_mm / 2.0) && heading(first) + heading(last) > 0.8 * gap_mm)
+    gap_mm <= MAX_GAP_MM && heading(before) + heading(after) > 0.8 * gap_mm
 }
 
 fn is_wide(area_mm2: f32, perimeter_mm: f32, bead_mm: f32) -> bool {
