@@ -56,7 +56,7 @@ impl Device {
 }
 
 impl DeviceChoice {
-    /// Gives [`Device::Cuda`] only after both built-in models have run on it, which blocks for a while.
+    /// Gives [`Device::Cuda`] only after the built-in models have run on it, which blocks for a while.
     pub fn resolve(self) -> Result<Device, DeviceError> {
         match self {
             Self::Cpu => Ok(Device::Cpu),
