@@ -10,6 +10,8 @@ mod folders;
 mod formats;
 mod lake;
 mod lake_samples;
+#[path = "../samples/plates.rs"]
+mod plates;
 mod policy;
 mod report;
 mod runtime;
@@ -19,3 +21,4 @@ mod slicer;
 mod sql;
 mod sql_queries;
 mod support;
+mod watchlist;

@@ -57,6 +57,10 @@ impl Corpus {
         Ok(corpus)
     }
 
+    pub fn count(&self, class: Class) -> usize {
+        self.models.iter().filter(|model| model.class == class).count()
+    }
+
     /// A source's models share a fold, since they share a style and some are variants of one another.
     /// A generated part has no source, and is in none.
     pub fn fold(&self, name: &str) -> Option<usize> {

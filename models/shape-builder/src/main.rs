@@ -45,7 +45,7 @@ enum Command {
     /// Measure the classifier on new poses of the corpus's meshes
     Evaluate(evaluate::Args),
     /// Measure early recognition on new poses of the corpus's meshes
-    EvaluateEarly(evaluate::Args),
+    EvaluateEarly(evaluate::early::Args),
     /// Write one stand-in as an OBJ file
     Show { seed: u64, out: PathBuf },
 }

@@ -16,8 +16,10 @@ use crate::generate::stand_in;
 use crate::set::{self, Examples};
 
 /// A whole sequence would not fit on a disk, so training holds each of these frames for several steps.
-const FRAMES_KEPT: usize = 10;
-const SEQUENCES_PER_CLASS: usize = 900;
+const OUTLINE_FRAMES: usize = 10;
+const GROWTH_FRAMES: usize = 6;
+const STAND_INS_WITH_GROWTHS: u64 = 4000;
+const POSES_PER_CLASS: usize = 900;
 const MIN_POSES: usize = 16;
 const PICTURES_PER_MODEL: usize = 32;
 const PRINTS_PER_DESIGN: usize = 3;
@@ -29,43 +31,41 @@ pub fn stand_ins(seeds: Range<u64>, out: &Path) -> Result<()> {
         let random = &mut Rng::with_seed(!seed);
         let poses = if random.f32() < 0.7 { Poses::Resting } else { Poses::Any };
         let solid = mesh.turned(poses.draw(random)).solid();
-        Ok(Examples {
-            name: seed.to_string(),
-            class,
-            fold: None,
-            pictures: vec![picture(&solid, random)],
-            sequences: random.bool().then(|| sequence(&solid, random)).into_iter().collect(),
-        })
+        let mut examples = Examples::new(&seed.to_string(), class, None);
+        examples.pictures.push(picture(&solid, random));
+        if random.bool() {
+            examples.outlines.push(outlines(&solid, random));
+        }
+        if seed < STAND_INS_WITH_GROWTHS {
+            examples.growths.push(growth(&solid, random));
+        }
+        Ok(examples)
     })
 }
 
 pub fn meshes(corpus: &Corpus, out: &Path) -> Result<()> {
     set::write(out, &corpus.models.iter().zip(0..).collect::<Vec<_>>(), |&(model, seed)| {
         let (mesh, random) = (model.read()?, &mut Rng::with_seed(seed));
-        let classmates = corpus.models.iter().filter(|other| other.class == model.class).count();
-        let (mut pictures, mut sequences) = (Vec::new(), Vec::new());
-        let all_poses =
-            [Poses::FirstQuadrant, Poses::Any, Poses::FirstQuadrant, Poses::Resting].into_iter().cycle();
-        for poses in all_poses.take((SEQUENCES_PER_CLASS / classmates).max(MIN_POSES)) {
+        let mut examples = Examples::new(&model.name, model.class, corpus.fold(&model.name));
+        let count = (POSES_PER_CLASS / corpus.count(model.class)).max(MIN_POSES);
+        let kinds = [Poses::FirstQuadrant, Poses::Any, Poses::FirstQuadrant, Poses::Resting];
+        for (index, poses) in kinds.into_iter().cycle().take(count).enumerate() {
             let solid = mesh.turned(poses.draw(random)).solid();
-            sequences.push(sequence(&solid, random));
-            while pictures.len() < PICTURES_PER_MODEL.min(2 * sequences.len()) {
-                pictures.push(picture(&solid, random));
+            examples.outlines.push(outlines(&solid, random));
+            if index < count / 2 {
+                examples.growths.push(growth(&solid, random));
+            }
+            if 2 * index < PICTURES_PER_MODEL {
+                examples.pictures.extend([picture(&solid, random), picture(&solid, random)]);
             }
         }
         // A scan sees a mesh's loose pieces one by one. Of a prop, only the largest is still that prop.
         let pieces = mesh.solids();
         let kept = if model.class == Class::OtherPart { PARTS_PER_FILE } else { 1 };
         for piece in pieces.iter().take(kept).filter(|_| pieces.len() > 1) {
-            pictures.extend((0..PICTURES_PER_MODEL / 2).map(|_| picture(piece, random)));
+            examples.pictures.extend((0..PICTURES_PER_MODEL / 2).map(|_| picture(piece, random)));
         }
-        Ok(Examples {
-            name: model.name.clone(),
-            class: model.class,
-            fold: corpus.fold(&model.name),
-            pictures,
-            sequences,
-        })
+        Ok(examples)
     })
 }
 
@@ -87,21 +87,16 @@ pub fn prints(data: &Path, corpus: &Corpus, out: &Path) -> Result<()> {
     }
     set::write(out, &designs.iter().zip(0..).collect::<Vec<_>>(), |&((design, paths), seed)| {
         let random = &mut Rng::with_seed(seed);
-        let (mut pictures, mut sequences) = (Vec::new(), Vec::new());
+        let mut examples = Examples::new(design, Class::OtherPart, corpus.fold(design));
         for path in paths.iter().step_by(paths.len().div_ceil(PRINTS_PER_DESIGN)) {
             let plates = read_parts(File::open(path)?).with_context(|| path.display().to_string())?;
             for part in plates.iter().flat_map(|plate| &plate.parts.parts).take(PARTS_PER_FILE) {
-                pictures.extend(part.readings().map(|solid| picture(solid, random)));
-                sequences.push(sequence(&part.solid, random));
+                examples.pictures.extend(part.readings().map(|solid| picture(solid, random)));
+                examples.growths.push(growth(&part.solid, random));
+                examples.outlines.push(outlines(&part.solid, random));
             }
         }
-        Ok(Examples {
-            name: design.clone(),
-            class: Class::OtherPart,
-            fold: corpus.fold(design),
-            pictures,
-            sequences,
-        })
+        Ok(examples)
     })
 }
 
@@ -114,13 +109,23 @@ fn picture(solid: &Solid, random: &mut Rng) -> Vec<u8> {
     Projection::along(solid, turn * Mat3::from_diagonal(1.0 + noise(0.12))).pixels().to_vec()
 }
 
-/// Frames at random heights, closer together near the bed.
-fn sequence(solid: &Solid, random: &mut Rng) -> Vec<u8> {
-    let ((low, high), mut shadows) = (solid.bounds(), Shadows::of(solid));
-    let frame = |index: usize| {
-        let share = ((index as f32 + random.f32()) / FRAMES_KEPT as f32).powf(1.4);
-        shadows.grow_to(low.z + solid.cell_mm().max(share * (high.z - low.z)));
+fn growth(solid: &Solid, random: &mut Rng) -> Vec<u8> {
+    let frame = |z_mm| Projection::so_far(solid, z_mm).pixels().to_vec();
+    heights(solid, GROWTH_FRAMES, random).map(frame).collect::<Vec<_>>().concat()
+}
+
+fn outlines(solid: &Solid, random: &mut Rng) -> Vec<u8> {
+    let mut shadows = Shadows::of(solid);
+    let frame = |z_mm| {
+        shadows.grow_to(z_mm);
         shadows.frame().pixels().to_vec()
     };
-    (0..FRAMES_KEPT).flat_map(frame).collect()
+    heights(solid, OUTLINE_FRAMES, random).map(frame).collect::<Vec<_>>().concat()
+}
+
+/// Rising at random, and closer together near the bed.
+fn heights(solid: &Solid, count: usize, random: &mut Rng) -> impl Iterator<Item = f32> {
+    let (low, high) = solid.bounds();
+    let shares = (0..count).map(move |index| ((index as f32 + random.f32()) / count as f32).powf(1.4));
+    shares.map(move |share| low.z + solid.cell_mm().max(share * (high.z - low.z)))
 }

@@ -11,13 +11,33 @@ use rayon::prelude::*;
 /// How many subjects are drawn at once, which bounds memory.
 const BATCH: usize = 16;
 
+/// The kinds of example, each of which has its own two files.
+const KINDS: [&str; 3] = ["pictures", "growths", "outlines"];
+
 /// All that was drawn of one subject.
 pub struct Examples {
     pub name: String,
     pub class: Class,
     pub fold: Option<usize>,
+    /// Of the whole part, for the classifier.
     pub pictures: Vec<Vec<u8>>,
-    pub sequences: Vec<Vec<u8>>,
+    /// Sequences of what has been printed, in its own axes.
+    pub growths: Vec<Vec<u8>>,
+    /// Sequences as cameras see them.
+    pub outlines: Vec<Vec<u8>>,
+}
+
+impl Examples {
+    pub fn new(name: &str, class: Class, fold: Option<usize>) -> Self {
+        Self {
+            name: name.to_owned(),
+            class,
+            fold,
+            pictures: Vec::new(),
+            growths: Vec::new(),
+            outlines: Vec::new(),
+        }
+    }
 }
 
 pub fn write<T: Sync>(
@@ -26,16 +46,17 @@ pub fn write<T: Sync>(
     draw: impl Fn(&T) -> Result<Examples> + Sync,
 ) -> Result<()> {
     fs::create_dir_all(folder)?;
-    let (mut pictures, mut sequences) =
-        (Store::create(folder, "pictures")?, Store::create(folder, "sequences")?);
+    let mut stores = KINDS.iter().map(|kind| Store::create(folder, kind)).collect::<Result<Vec<_>>>()?;
     for batch in subjects.chunks(BATCH) {
         for examples in batch.par_iter().map(&draw).collect::<Result<Vec<_>>>()? {
-            pictures.append(&examples, &examples.pictures)?;
-            sequences.append(&examples, &examples.sequences)?;
+            for (store, rows) in
+                stores.iter_mut().zip([&examples.pictures, &examples.growths, &examples.outlines])
+            {
+                store.append(&examples, rows)?;
+            }
         }
     }
-    pictures.finish()?;
-    sequences.finish()
+    stores.into_iter().try_for_each(Store::finish)
 }
 
 struct Store {

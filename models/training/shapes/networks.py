@@ -12,8 +12,8 @@ from shapes.sets import CLASSES
 SHARPNESS = 10.0
 """The r of log-sum-exp pooling that C3PO found best."""
 STATE_SIZE = 96
-SINGLE_VIEW_CHANCE = 0.15
-LONGEST_HOLD = 10
+FRAMES_PER_SEQUENCE = 3
+LONGEST_HOLD = 12
 
 
 class Convolutions(nn.Module):
@@ -52,9 +52,9 @@ class Classifier(nn.Module):
 
 
 class Early(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, features: Convolutions, single_view_chance: float = 0) -> None:
         super().__init__()
-        self.features = Convolutions([(24, 4, 4), (48, 3, 2), (96, 3, 2), (96, 3, 1), (128, 1, 1)])
+        self.features, self.single_view_chance = features, single_view_chance
         self.recurrent = nn.GRU(self.features.width, STATE_SIZE, batch_first=True)
         self.head = nn.Linear(STATE_SIZE, len(CLASSES))
         # Used only in training, where it gives the convolutions a short path to the loss.
@@ -66,12 +66,12 @@ class Early(nn.Module):
         return self.head(state).softmax(1), state
 
     def loss(self, sequences: Tensor, labels: Tensor, random: np.random.Generator) -> Tensor:
-        count, length = sequences.shape[0], sequences.shape[1] // 2
-        # Neighbouring frames teach nearly the same, so one of each pair is enough.
-        frames = sequences[:, 2 * np.arange(length) + random.integers(2, size=length)]
-        for row in np.flatnonzero(random.random(count) < SINGLE_VIEW_CHANCE):
+        # Neighbouring frames teach nearly the same, so one from each stretch is enough.
+        stretches = np.array_split(np.arange(sequences.shape[1]), FRAMES_PER_SEQUENCE)
+        frames = sequences[:, [int(random.choice(stretch)) for stretch in stretches]]
+        for row in np.flatnonzero(random.random(len(frames)) < self.single_view_chance):
             frames[row, :, random.permutation(3)[:2]] = 0
-        features = self.features(frames.flatten(0, 1)).unflatten(0, (count, length))
+        features = self.features(frames.flatten(0, 1)).unflatten(0, frames.shape[:2])
         # A tall print, or a quick camera, shows nearly the same frame many times.
         held = features.repeat_interleave(int(random.integers(1, LONGEST_HOLD + 1)), 1)
         outputs = [self.head(self.recurrent(held)[0]), self.frame_head(features)]
@@ -79,3 +79,8 @@ class Early(nn.Module):
             functional.cross_entropy(out.mT, labels[:, None].expand(-1, out.shape[1])) for out in outputs
         )
         return sum(losses, torch.zeros(()))
+
+
+def camera_network() -> Early:
+    layers = [(24, 4, 4), (48, 3, 2), (96, 3, 2), (96, 3, 1), (128, 1, 1)]
+    return Early(Convolutions(layers), single_view_chance=0.15)

@@ -13,7 +13,7 @@ from torch import Tensor
 CLASSES = ["handgun", "long_gun", "toy_gun", "gun_like_tool", "cup", "animal", "trophy", "other_part"]
 WEAPONS = 2
 """The first classes are the weapons, the next is the toy, and the rest are ordinary."""
-SHAPES = {"pictures": (3, 128, 128), "sequences": (10, 3, 64, 64)}
+SHAPES = {"pictures": (3, 128, 128), "growths": (6, 3, 128, 128), "outlines": (10, 3, 64, 64)}
 NO_FOLD = -1
 # For X, Y and Z: each view that shows that axis, and the dimension of the view that runs along it.
 AXES = [[(0, -1), (1, -1)], [(0, -2), (2, -1)], [(1, -2), (2, -2)]]

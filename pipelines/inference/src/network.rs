@@ -29,12 +29,13 @@ impl Network {
         inputs: &[(&str, &[usize], &[f32])],
         outputs: [&'static str; OUTPUTS],
     ) -> Result<[Vec<f32>; OUTPUTS], ModelError> {
-        let mut tensors = Vec::new();
-        for &(name, shape, values) in inputs {
-            tensors.push((name, SessionInputValue::from(TensorRef::from_array_view((shape, values))?)));
-        }
         let load = || Ok(cpu_builder()?.commit_from_memory(&self.onnx)?);
         self.sessions.with(load, |session| {
+            // A tensor can be made only once a session has started the runtime.
+            let mut tensors = Vec::new();
+            for &(name, shape, values) in inputs {
+                tensors.push((name, SessionInputValue::from(TensorRef::from_array_view((shape, values))?)));
+            }
             let results = session.run(tensors)?;
             let mut values = [const { Vec::new() }; OUTPUTS];
             for (values, name) in values.iter_mut().zip(outputs) {

@@ -147,3 +147,10 @@ fn for_each_word(columns: &Range<u32>, mut visit: impl FnMut(usize, u64)) {
         x += count;
     }
 }
+
+/// The first of `count` cells whose centre is at or after `at`, or `count`.
+#[inline]
+pub(crate) fn first_centre_from(at: f32, count: u32) -> u32 {
+    let whole = at as u32;
+    whole.saturating_add(u32::from((whole as f32) < at)).min(count)
+}

@@ -29,11 +29,11 @@ pub use error::Error;
 pub use grid::Run;
 pub use mesh::{MAX_MESH_BYTES, MAX_TRIANGLES, Mesh, MeshFormat};
 pub use part::{MAX_PARTS, Part, Parts, Place};
-pub use read::{PlateParts, read_parts};
 pub use pose::{Poses, UnknownPoses};
 pub use projection::{
     Axes, Frame, Image, ImageError, Projection, SIDE, Shadows, View, frame_heights, layer_heights, thumbnail,
 };
+pub use read::{PlateParts, read_parts};
 pub use recognition::{Class, Recogniser, Recognition, RecognitionError, Scores, Watcher};
 pub use solid::Solid;
 pub use toolpath::{Plan, Trace};

@@ -24,7 +24,10 @@ pub fn read_parts(file: impl Read) -> Result<Vec<PlateParts>, Error> {
         None => file.plates()?,
         // A sliced 3MF can hold its meshes too, but the G-code is what gets printed.
         Some(MeshFormat::ThreeMf) => match file.plates() {
-            Err(NotGcode { .. }) => return mesh_parts(&file),
+            Err(cause @ NotGcode { .. }) => {
+                return mesh_parts(&file)
+                    .map_err(|own| if matches!(own, Error::NotAMesh) { cause.into() } else { own });
+            }
             plates => plates?,
         },
         Some(_) => return mesh_parts(&file),

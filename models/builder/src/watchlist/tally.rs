@@ -25,6 +25,9 @@ pub fn print(title: &str, halves: &[Half], outcomes: &[Outcome]) {
     for pose in Pose::ALL {
         found(pose.as_str(), &|slice| slice.pose == pose);
     }
+    let is_coarse = |slice: &Slice| slice.profile["nozzle_mm"].as_f64() > Some(0.6);
+    found("nozzle up to 0.6 mm", &|slice| !is_coarse(slice));
+    found("0.8 mm nozzle", &is_coarse);
     found("with supports", &|slice| slice.profile["supports"] == true);
     found("mirrored", &|slice| slice.mirrored);
     found("scaled", &|slice| slice.scale != 1.0);

@@ -1,9 +1,12 @@
 //! Early recognition, with a frame for every fifth layer.
 
 use anyhow::Result;
-use layerguard_shape::{Class, Part, Recognition, Shadows, frame_heights, layer_heights};
+use layerguard_shape::{
+    Class, Frame, Image, ImageError, Part, Projection, Recogniser, Recognition, SIDE, Shadows, Solid, View,
+    frame_heights, layer_heights,
+};
 
-use super::{Args, is_ordinary, share};
+use super::{is_ordinary, share};
 
 /// The thresholds to try the paper's stop rule with.
 const THRESHOLDS: [f32; 4] = [0.5, 0.7, 0.8, 0.9];
@@ -29,17 +32,50 @@ impl Course {
     }
 }
 
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    trials: super::Args,
+    /// Watch rendered camera frames, and not the toolpath
+    #[arg(long, conflicts_with = "folds")]
+    camera: bool,
+    /// Give only the front camera's frames
+    #[arg(long, requires = "camera")]
+    front_only: bool,
+}
+
+impl Args {
+    fn follow(&self, recogniser: &Recogniser, solid: Solid) -> Result<Course> {
+        let part = Part { solid, others: Vec::new(), place: None };
+        let (heights, mut shadows) = (layer_heights(&part), Shadows::of(&part.solid));
+        let (mut watcher, mut camera_watcher) = (recogniser.watcher(), recogniser.camera_watcher());
+        let mut course = Vec::new();
+        for (done, z_mm) in frame_heights(&heights) {
+            let answer = if self.camera {
+                shadows.grow_to(z_mm);
+                camera_watcher.see(&self.photograph(&shadows.projection())?)?
+            } else {
+                watcher.see(&Projection::so_far(&part.solid, z_mm))?
+            };
+            course.push((done as f32 / heights.len() as f32, answer));
+        }
+        Ok(Course(course))
+    }
+
+    fn photograph(&self, projection: &Projection) -> Result<Frame, ImageError> {
+        if self.front_only {
+            return Frame::seen(
+                &Image::new(SIDE, SIDE, projection.view(View::Xz).to_vec()),
+                Some(View::Xz),
+                None,
+            );
+        }
+        Frame::seen(&projection.image(), None, None)
+    }
+}
+
 pub fn run(args: &Args) -> Result<()> {
-    let trials = args.try_all(|recogniser, mesh| {
-        let part = Part { solid: mesh.solid(), others: Vec::new(), place: None };
-        let (heights, mut shadows, mut watcher) =
-            (layer_heights(&part), Shadows::of(&part.solid), recogniser.watcher());
-        let course = frame_heights(&heights).map(|(done, z_mm)| {
-            shadows.grow_to(z_mm);
-            Ok((done as f32 / heights.len() as f32, watcher.see(&shadows.frame())?))
-        });
-        Ok(Course(course.collect::<Result<_>>()?))
-    })?;
+    let trials = args.trials.try_all(|recogniser, mesh| args.follow(recogniser, mesh.solid()))?;
     let right_at = |limit: f32| move |class, course: &Course| course.likeliest_at(limit) == Some(class);
     for limit in [0.25, 0.5, 1.0] {
         println!(

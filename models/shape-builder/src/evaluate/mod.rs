@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use crate::corpus::{Corpus, FOLDS};
 
 #[derive(clap::Args)]
+#[group(id = "trials")]
 pub struct Args {
     /// The folder that holds parts/ and shapes/
     meshes: PathBuf,
@@ -56,7 +57,7 @@ impl Args {
             let recogniser = &recognisers[corpus.fold(&model.name).unwrap_or(0) % recognisers.len()];
             let (mesh, mut random) =
                 (model.read()?, Rng::with_seed(u64::from(self.seed) << 32 | index as u64));
-            let classmates = corpus.models.iter().filter(|other| other.class == model.class).count();
+            let classmates = corpus.count(model.class);
             let posed =
                 (0..self.count.div_ceil(classmates)).map(|_| mesh.turned(self.poses.draw(&mut random)));
             let outcomes = posed.map(|mesh| trial(recogniser, mesh)).collect::<Result<_>>()?;

@@ -121,8 +121,7 @@ fn a_setting_that_is_wrong_throughout_is_caught_only_with_a_baseline() {
         assert_eq!((classes(print, &Profile::default()), classes(print, &profile)), (vec![], vec![class]));
     }
     let finding = Print { nozzle_c: 198, ..PLA }.scan(&profile).findings.remove(0);
-    let message =
-        "expected the nozzle at 210 °C, as in the nearest approved print, found it at 198 °C (set on line 2) at X60.0 Y60.0 Z0.2";
+    let message = "expected the nozzle at 210 °C, as in the nearest approved print, found it at 198 °C (set on line 2) at X60.0 Y60.0 Z0.2";
     assert_eq!((finding.message.as_str(), finding.severity), (message, Verdict::Review));
     assert!(layerguard_detect::Rule::find(&finding.rule.unwrap()).is_some());
 }

@@ -7,6 +7,7 @@ use glam::{IVec3, UVec3, Vec3, Vec3Swizzles};
 
 use super::{Triangle, bounds};
 use crate::Solid;
+use crate::grid::first_centre_from;
 use crate::regions::fill_cavities;
 
 /// For each cell of the grid. A mesh of sheet upon sheet gets a coarser grid rather than more time.
@@ -37,7 +38,7 @@ struct Crossing {
 /// Rays along `axis` that meet an edge cross exactly one of the two triangles that share it.
 fn for_each_crossing(triangles: &[Triangle], axis: usize, dims: UVec3, mut visit: impl FnMut(Crossing)) {
     let (across, up) = ((axis + 1) % 3, (axis + 2) % 3);
-    let first_centre_from = |at: f32, count: u32| (at.ceil() as u32).min(count);
+
     for triangle in triangles {
         let mut corners = triangle.map(|corner| Vec3::new(corner[across], corner[up], corner[axis]));
         let is_entry = (corners[1] - corners[0]).xy().perp_dot((corners[2] - corners[0]).xy()) < 0.0;
@@ -69,7 +70,7 @@ fn fill_by_vote(solid: &mut Solid, triangles: &[Triangle]) {
     for axis in 0..3 {
         windings.fill(0);
         for_each_crossing(triangles, axis, dims, |Crossing { mut ray, depth, is_entry }| {
-            ray[axis] = (depth.ceil() as u32).min(dims[axis]);
+            ray[axis] = first_centre_from(depth, dims[axis]);
             windings[place(ray)] = windings[place(ray)].wrapping_add(if is_entry { 1 } else { -1 });
         });
         let (stride, length) = (strides[axis] as usize, padded[axis] as usize);

@@ -57,6 +57,11 @@ impl Projection {
         Self::along(solid, Mat3::IDENTITY)
     }
 
+    /// What has been printed up to this height, in its own axes and at its own scale.
+    pub fn so_far(solid: &Solid, z_mm: f32) -> Self {
+        Self::in_own_axes(&solid.below(z_mm))
+    }
+
     /// Like [`Self::in_own_axes`], after `distortion` has turned or stretched the solid in those axes.
     pub fn along(solid: &Solid, distortion: Mat3) -> Self {
         let axes = Axes::of(solid);

@@ -46,7 +46,7 @@ impl<'a> Shadows<'a> {
         Projection::shade(&self.planes.iter().flat_map(draw).collect::<Vec<_>>())
     }
 
-    /// What the early recogniser is shown.
+    /// The outlines that cameras would give.
     pub fn frame(&self) -> Frame {
         Frame::of(self.planes.each_ref().map(Some))
     }

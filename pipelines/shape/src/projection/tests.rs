@@ -57,6 +57,7 @@ fn a_frame_does_not_depend_on_what_is_printed_later() {
     };
     assert_eq!(frame_at(&bracket(), 25.0), frame_at(&taller, 25.0));
     assert_ne!(frame_at(&bracket(), 25.0), frame_at(&bracket(), 35.0));
+    assert_eq!(Projection::so_far(&bracket(), 25.0), Projection::so_far(&taller, 25.0));
     assert!(frame_at(&bracket(), 0.0).is_empty());
 }
 

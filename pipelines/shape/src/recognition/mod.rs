@@ -16,7 +16,7 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 pub use watcher::Watcher;
 
-use crate::projection::{Projection, SIDE};
+use crate::projection::{Frame, Projection, SIDE};
 use crate::{Part, Solid};
 
 /// Two solids are copies if they differ in no more than this share of their cells.
@@ -41,24 +41,27 @@ struct Manifest {
     classes: Vec<Class>,
     weapon_threshold: f32,
     early: watcher::Settings,
+    camera: watcher::Settings,
 }
 
-/// The two networks and their thresholds. All threads share one, and each network loads at its first use.
+/// The networks and their thresholds. All threads share one, and each network loads at its first use.
 pub struct Recogniser {
     manifest: Manifest,
     manifest_json: Cow<'static, [u8]>,
     classifier: Network,
     early: Network,
+    camera: Network,
 }
 
 impl Recogniser {
     pub fn builtin() -> Self {
-        Self::new(
-            Cow::Borrowed(include_bytes!("../../../../models/shapes/manifest.json")),
-            Cow::Borrowed(include_bytes!("../../../../models/shapes/classifier.onnx")),
-            Cow::Borrowed(include_bytes!("../../../../models/shapes/early.onnx")),
-        )
-        .expect("a test opens the built-in model")
+        let files: [&[u8]; 4] = [
+            include_bytes!("../../../../models/shapes/manifest.json"),
+            include_bytes!("../../../../models/shapes/classifier.onnx"),
+            include_bytes!("../../../../models/shapes/early.onnx"),
+            include_bytes!("../../../../models/shapes/camera.onnx"),
+        ];
+        Self::new(files.map(Cow::Borrowed)).expect("a test opens the built-in model")
     }
 
     /// Reads a folder like `models/shapes`.
@@ -67,19 +70,21 @@ impl Recogniser {
             let path = folder.join(name);
             fs::read(&path).map(Cow::Owned).map_err(|cause| RecognitionError::Read { path, cause })
         };
-        Self::new(read("manifest.json")?, read("classifier.onnx")?, read("early.onnx")?)
+        Self::new([
+            read("manifest.json")?,
+            read("classifier.onnx")?,
+            read("early.onnx")?,
+            read("camera.onnx")?,
+        ])
     }
 
-    fn new(
-        manifest_json: Cow<'static, [u8]>,
-        classifier: Cow<'static, [u8]>,
-        early: Cow<'static, [u8]>,
-    ) -> Result<Self, RecognitionError> {
+    fn new([manifest_json, networks @ ..]: [Cow<'static, [u8]>; 4]) -> Result<Self, RecognitionError> {
         let manifest: Manifest = serde_json::from_slice(&manifest_json)?;
         if manifest.classes != Class::ALL {
             return Err(RecognitionError::OtherClasses);
         }
-        Ok(Self { manifest, manifest_json, classifier: Network::new(classifier), early: Network::new(early) })
+        let [classifier, early, camera] = networks.map(Network::new);
+        Ok(Self { manifest, manifest_json, classifier, early, camera })
     }
 
     pub fn version(&self) -> &str {
@@ -120,9 +125,14 @@ impl Recogniser {
         Ok(readings.iter().filter_map(gravest).collect())
     }
 
-    /// Starts to follow one print.
-    pub fn watcher(&self) -> Watcher<'_> {
-        Watcher::new(&self.early, self.manifest.early)
+    /// Starts to follow a part whose toolpath is known. Show it [`Projection::so_far`].
+    pub fn watcher(&self) -> Watcher<'_, Projection> {
+        Watcher::new(&self.early, self.manifest.early, Projection::pixels)
+    }
+
+    /// Starts to follow a print that only cameras see.
+    pub fn camera_watcher(&self) -> Watcher<'_, Frame> {
+        Watcher::new(&self.camera, self.manifest.camera, Frame::pixels)
     }
 
     fn score(&self, pixels: &[u8]) -> Result<Scores, RecognitionError> {

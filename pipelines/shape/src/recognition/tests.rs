@@ -1,7 +1,6 @@
 use glam::{UVec3, Vec3, uvec3};
 
 use super::*;
-use crate::projection::Frame;
 
 /// What PyTorch gave for striped pictures of these periods.
 #[derive(Deserialize)]
@@ -9,19 +8,24 @@ struct Reference {
     periods: Vec<usize>,
     classifier: Vec<Scores>,
     early: Vec<Scores>,
+    camera: Vec<Scores>,
 }
 
 #[test]
-fn both_networks_give_what_training_gave() {
+fn the_networks_give_what_training_gave() {
     let reference: Reference =
         serde_json::from_str(include_str!("../../../../models/shapes/reference.json")).unwrap();
     let recogniser = Recogniser::builtin();
-    let mut watcher = recogniser.watcher();
+    let (mut early, mut camera) = (recogniser.watcher(), recogniser.camera_watcher());
     for (step, period) in reference.periods.into_iter().enumerate() {
         let stripes = |side: usize| (0..3 * side * side).map(|at| (at % period) as u8).collect::<Vec<_>>();
-        let scores =
-            [recogniser.score(&stripes(SIDE)).unwrap(), watcher.step(&stripes(Frame::SIDE)).unwrap()];
-        let expected = [reference.classifier[step], reference.early[step]];
+        let scores = [
+            recogniser.score(&stripes(SIDE)),
+            early.step(&stripes(SIDE)),
+            camera.step(&stripes(Frame::SIDE)),
+        ]
+        .map(Result::unwrap);
+        let expected = [reference.classifier[step], reference.early[step], reference.camera[step]];
         let mut pairs = scores.as_flattened().iter().zip(expected.as_flattened());
         assert!(pairs.all(|(a, b)| (a - b).abs() < 1e-3), "{scores:?} against {expected:?}");
     }

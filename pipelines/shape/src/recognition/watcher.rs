@@ -4,7 +4,6 @@ use layerguard_inference::Network;
 use serde::Deserialize;
 
 use super::{Class, Recognition, RecognitionError, Scores, floats, probabilities};
-use crate::projection::Frame;
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -15,20 +14,21 @@ pub(super) struct Settings {
     stop_threshold: f32,
 }
 
-/// Follows one print. It keeps the GRU's state, so each frame costs the same.
+/// Follows one print through pictures of one kind. It keeps the GRU's state, so each costs the same.
 #[derive(Clone)]
-pub struct Watcher<'a> {
+pub struct Watcher<'a, Picture> {
     network: &'a Network,
     settings: Settings,
+    pixels: fn(&Picture) -> &[u8],
     state: Vec<f32>,
     average: Scores,
 }
 
-impl<'a> Watcher<'a> {
-    pub(super) fn new(network: &'a Network, settings: Settings) -> Self {
+impl<'a, Picture> Watcher<'a, Picture> {
+    pub(super) fn new(network: &'a Network, settings: Settings, pixels: fn(&Picture) -> &[u8]) -> Self {
         // Starting undecided means that no single frame can stop a print.
         let average = [1.0 / Class::ALL.len() as f32; Class::ALL.len()];
-        Self { network, settings, state: vec![0.0; settings.state_size], average }
+        Self { network, settings, pixels, state: vec![0.0; settings.state_size], average }
     }
 
     /// `None` keeps the model's own.
@@ -37,11 +37,12 @@ impl<'a> Watcher<'a> {
         self
     }
 
-    /// The moving average after this frame. `weapon_like` means that the print should stop.
-    /// A frame of an empty bed changes nothing.
-    pub fn see(&mut self, frame: &Frame) -> Result<Recognition, RecognitionError> {
-        if !frame.is_empty() {
-            let scores = self.step(frame.pixels())?;
+    /// The moving average after this picture. `weapon_like` means that the print should stop.
+    /// A picture of an empty bed changes nothing.
+    pub fn see(&mut self, picture: &Picture) -> Result<Recognition, RecognitionError> {
+        let pixels = (self.pixels)(picture);
+        if pixels.iter().any(|&pixel| pixel > 0) {
+            let scores = self.step(pixels)?;
             for (average, score) in self.average.iter_mut().zip(scores) {
                 *average += self.settings.newest_weight * (score - *average);
             }
@@ -50,8 +51,9 @@ impl<'a> Watcher<'a> {
     }
 
     pub(super) fn step(&mut self, pixels: &[u8]) -> Result<Scores, RecognitionError> {
+        let side = (pixels.len() / 3).isqrt();
         let inputs = [
-            ("frames", &[1, 3, Frame::SIDE, Frame::SIDE][..], &floats(pixels)[..]),
+            ("frames", &[1, 3, side, side][..], &floats(pixels)[..]),
             ("state", &[1, self.state.len()], &self.state),
         ];
         let [scores, state] = self.network.run(&inputs, ["scores", "next_state"])?;

@@ -182,14 +182,16 @@ impl<'a> Stack<'a> {
     }
 
     fn bodies(&mut self, bed_layer_mm: f32) -> Vec<Body<'a>> {
-        let (mut bonds, mut is_tip) = (Vec::new(), vec![true; self.slabs.len()]);
         let is_on_bed = |slab: &Slab| slab.top_mm <= bed_layer_mm + SAME_HEIGHT_MM;
-        for bond @ Bond { upper, lower, .. } in self.bonds() {
+        let (mut bonds, mut is_tip) = (self.bonds(), vec![true; self.slabs.len()]);
+        let is_brimmed = self.brimmed(&bonds, is_on_bed);
+        for &Bond { upper, lower, .. } in &bonds {
             // A brim cannot be told from the first layer that it surrounds, so the second stands in for both.
             let under = self.slabs[lower];
-            self.slabs[upper].bottom_mm = if is_on_bed(&under) { under.bottom_mm } else { under.top_mm };
-            if is_on_bed(&under) { is_tip[lower] = false } else { bonds.push(bond) }
+            self.slabs[upper].bottom_mm = if is_brimmed[lower] { under.bottom_mm } else { under.top_mm };
+            is_tip[lower] &= !is_brimmed[lower];
         }
+        bonds.retain(|bond| !is_brimmed[bond.lower]);
         let contacts = [self.side_by_side(), bonds.clone()].concat();
         let mut sets = fuse(&self.slabs, contacts.clone(), &self.plan);
         for &Bond { upper, lower, .. } in &bonds {
@@ -208,12 +210,29 @@ impl<'a> Stack<'a> {
         let mut bodies = Vec::new();
         for group in sets.groups() {
             let (first, body) = (&self.slabs[group[0]], self.body(&group, is_support[group[0]]));
-            let is_adhesion = is_on_bed(first) && !(is_tip[group[0]] && first.patch.is_filled);
+            let is_adhesion =
+                group.len() == 1 && is_on_bed(first) && !(is_tip[group[0]] && first.patch.is_filled);
             if !is_adhesion && !self.is_skirt(&body, &group, bed_layer_mm) {
                 bodies.push(body);
             }
         }
         bodies
+    }
+
+    /// Which slabs lie on the bed and reach out past what stands on them.
+    fn brimmed(&self, bonds: &[Bond], is_on_bed: impl Fn(&Slab) -> bool) -> Vec<bool> {
+        let mut loads: Vec<Option<Bounds>> = vec![None; self.slabs.len()];
+        for bond in bonds.iter().filter(|bond| is_on_bed(&self.slabs[bond.lower])) {
+            let bounds = self.slabs[bond.upper].patch.bounds;
+            loads[bond.lower] = Some(loads[bond.lower].map_or(bounds, |load| load.union(bounds)));
+        }
+        let reaches_out = |(load, slab): (&Option<Bounds>, &Slab)| {
+            let own = slab.patch.bounds;
+            load.is_some_and(|load| {
+                (load.min - own.min).max(own.max - load.max).max_element() > self.plan.bead_mm
+            })
+        };
+        loads.iter().zip(&self.slabs).map(reaches_out).collect()
     }
 
     fn body(&self, group: &[usize], is_support: bool) -> Body<'a> {
@@ -257,7 +276,8 @@ impl<'a> Stack<'a> {
     /// A low, empty ring round something that is higher.
     fn is_skirt(&mut self, body: &Body, group: &[usize], bed_layer_mm: f32) -> bool {
         let last = group[group.len() - 1];
-        if self.slabs[last].top_mm > bed_layer_mm + MAX_SKIRT_MM || body.share(|patch| patch.is_filled) > 0.0
+        if self.slabs[last].top_mm > bed_layer_mm + MAX_SKIRT_MM.max(2.5 * self.plan.layer_mm)
+            || body.share(|patch| patch.is_filled) > 0.0
         {
             return false;
         }

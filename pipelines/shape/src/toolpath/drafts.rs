@@ -52,11 +52,18 @@ impl<'a> Draft<'a> {
         }
         let (bodies, is_complete) = bodies(plan, slabs, bed_layer_mm);
         let clusters = clusters(bodies, strands, roof_mm(plan));
-        let mut drafts = clusters.into_iter().flat_map(|cluster| drafts(cluster, plan)).collect();
+        let mut drafts: Vec<Self> = clusters.into_iter().flat_map(|cluster| drafts(cluster, plan)).collect();
+        if drafts.iter().any(|draft| draft.extent_mm() >= SCRAP_SIZE_MM) {
+            drafts.retain(|draft| draft.extent_mm() >= SCRAP_SIZE_MM || draft.holds_more());
+        }
         if plan.has_several_tools {
             set_tower_aside(&mut drafts, &tool_changes(index));
         }
         (drafts, is_complete && !is_partial)
+    }
+
+    fn holds_more(&self) -> bool {
+        self.others.iter().any(|(other, _)| other.size().length() >= SCRAP_SIZE_MM)
     }
 
     pub fn extent_mm(&self) -> f32 {

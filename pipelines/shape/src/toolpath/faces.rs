@@ -157,9 +157,8 @@ impl Faces<'_> {
             |(face, ring): &(&Face, &[Vec2])| face.holds_a_loop && face.perimeter_mm > 1.7 * length_mm(ring);
         let between_walls =
             self.faces.iter().zip(self.paths.loops.iter()).filter(is_between_walls).map(|(face, _)| face);
-        let beads = between_walls
-            .map(|face| (face.width_mm(), face.perimeter_mm))
-            .filter(|&(mm, _)| plan.is_wall_spacing(mm));
+        let beads =
+            between_walls.filter_map(|face| Some((plan.bead_for(face.width_mm())?, face.perimeter_mm)));
         Some(quantile(beads.collect(), 0.3)).filter(|&mm| mm > 0.0)
     }
 

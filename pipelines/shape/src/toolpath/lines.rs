@@ -4,6 +4,8 @@ use glam::Vec2;
 use layerguard_gcode::Bounds;
 use serde::{Deserialize, Serialize};
 
+use crate::grid::first_centre_from;
+
 pub(super) type Edge = [Vec2; 2];
 
 /// Many polylines in two allocations.
@@ -108,4 +110,14 @@ pub(super) fn bounds_of(points: &[Vec2]) -> Bounds {
 #[inline]
 pub(super) fn are_within(a: &Bounds, b: &Bounds, reach_mm: f32) -> bool {
     (a.min - reach_mm).cmple(b.max).all() && (b.min - reach_mm).cmple(a.max).all()
+}
+
+/// Visits the X at which the edge crosses each of the `rows` that it does, and the row.
+#[inline]
+pub(super) fn for_each_crossing([from, to]: Edge, rows: u32, mut visit: impl FnMut(f32, u32)) {
+    let (a, b) = (first_centre_from(from.y, rows), first_centre_from(to.y, rows));
+    if a != b {
+        let slope = (to.x - from.x) / (to.y - from.y);
+        (a.min(b)..a.max(b)).for_each(|y| visit(from.x + slope * (y as f32 - from.y), y));
+    }
 }

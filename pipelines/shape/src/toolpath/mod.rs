@@ -12,6 +12,7 @@ mod faces;
 mod fusion;
 mod lines;
 mod paths;
+mod pen;
 mod plan;
 mod tower;
 mod trace;

@@ -64,11 +64,14 @@ impl Plan {
         }
     }
 
-    /// Whether walls this far apart can be neighbours, going by the file's flow.
-    pub(super) fn is_wall_spacing(&self, spacing_mm: f32) -> bool {
+    /// The width of line that walls this far apart have, if the file's flow allows them to be neighbours.
+    pub(super) fn bead_for(&self, spacing_mm: f32) -> Option<f32> {
         let fits = |bead_mm: &f32| SPACINGS.contains(&(spacing_mm / bead_mm));
         let is_plausible = |mm: &f32| PLAUSIBLE_BEADS_MM.contains(mm) && *mm > 0.7 * self.layer_mm;
-        [self.bead_mm].into_iter().chain(self.beads_mm.into_iter().filter(is_plausible)).any(|mm| fits(&mm))
+        let bead_mm =
+            [self.bead_mm].into_iter().chain(self.beads_mm.into_iter().filter(is_plausible)).find(fits)?;
+        // Walls overlap where a part is too thin for them.
+        Some(spacing_mm.max(0.95 * bead_mm))
     }
 
     /// With the width of line that most of the walls in `traces` agree on.

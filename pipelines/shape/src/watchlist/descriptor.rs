@@ -8,15 +8,17 @@ use super::signature::{SPECTRUM_BYTES, Signature, Subject};
 
 const MEASURES: usize = 9;
 /// What a nozzle's width and a layer's height move a surface by, beyond the error of the two grids.
-const PRINT_ERROR_MM: f32 = 0.2;
+const PRINT_ERROR_MM: f32 = 0.3;
 /// Caps that error for a part that is tiny, or not in millimetres, as a share of its radius.
 const MOST_PRINT_ERROR: f32 = 0.08;
 /// In cells of each grid.
 const GRID_ERROR: f32 = 0.7;
+/// In the solid's cells. It bounds the work, whatever cell size an entry states.
+const MOST_GRID_ERROR: f32 = 6.0;
 /// A landmark with no material within this many tolerances marks a feature that the solid lacks.
-const ADRIFT_TOLERANCES: f32 = 3.0;
-/// Support can bury a landmark, but little takes a feature away. So one adrift counts as this many more faults.
-const ADRIFT_FAULTS: usize = 2;
+const ADRIFT_TOLERANCES: f32 = 2.0;
+/// Support can bury a landmark, but little takes a feature away. So one adrift counts as this many faults.
+const ADRIFT_FAULTS: usize = 3;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Descriptor {
@@ -60,13 +62,13 @@ impl Descriptor {
         let print_error =
             (PRINT_ERROR_MM / solid.cell_mm()).min(MOST_PRINT_ERROR * subject.axes.spreads.length());
         let judge = |placement: fit::Placement| {
-            let tolerance =
-                print_error + GRID_ERROR * (self.cell_mm * placement.cells_per_mm).hypot(1.0).min(8.0);
+            let tolerance = print_error
+                + (GRID_ERROR * (self.cell_mm * placement.cells_per_mm).hypot(1.0)).min(MOST_GRID_ERROR);
             let placed = landmarks.iter().map(|landmark| placement.apply(landmark));
             let mut faults = 0;
             for landmark in placed.filter(|&landmark| !landmark.is_on(solid, tolerance)) {
                 let is_adrift = !landmark.is_near(solid, ADRIFT_TOLERANCES * tolerance);
-                faults += 1 + ADRIFT_FAULTS * usize::from(is_adrift);
+                faults += if is_adrift { ADRIFT_FAULTS } else { 1 };
                 if faults > most_faults {
                     return None;
                 }

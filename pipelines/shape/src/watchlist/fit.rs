@@ -28,8 +28,8 @@ const ROUNDS: [Round; 4] = [
 const HOPELESS: f32 = 0.2;
 /// In cells.
 const SHORTEST_REACH: f32 = 2.5;
-/// Holds back the moves that no landmark resists, such as a wheel's spin.
-const DAMPING: f32 = 0.05;
+/// Holds back the moves that few landmarks resist: a wheel's spin, or the growth of a plate that is printed thick.
+const DAMPING: [f32; UNKNOWNS] = [0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 1.0];
 /// A shift, a turn and a growth.
 const UNKNOWNS: usize = 7;
 
@@ -104,7 +104,7 @@ impl Placement {
 
 /// Gauss-Jordan elimination. Damped normal equations need no pivoting.
 fn solve(mut equations: [[f32; UNKNOWNS + 1]; UNKNOWNS]) -> [f32; UNKNOWNS] {
-    (0..UNKNOWNS).for_each(|unknown| equations[unknown][unknown] += DAMPING);
+    (0..UNKNOWNS).for_each(|unknown| equations[unknown][unknown] += DAMPING[unknown]);
     for unknown in 0..UNKNOWNS {
         let pivot = equations[unknown].map(|term| term / equations[unknown][unknown]);
         for equation in &mut equations {

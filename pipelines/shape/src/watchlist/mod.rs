@@ -1,5 +1,6 @@
 //! Designs that must not be printed, kept as [`Descriptor`]s, and the search for a part among them.
 
+mod choice;
 mod descriptor;
 mod entry;
 mod error;

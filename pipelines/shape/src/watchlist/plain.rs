@@ -10,7 +10,7 @@ use super::signature::{Signature, Subject};
 use crate::Solid;
 
 /// Looser than a match: with only this much of its own, a design has close relatives.
-const MOST_FAULTS: usize = LANDMARKS / 5;
+const MOST_FAULTS: usize = LANDMARKS / 4;
 const CELLS_ALONG: f32 = 100.0;
 /// Spreads within this ratio may be the two radii of something round.
 const ROUND: f32 = 0.9;

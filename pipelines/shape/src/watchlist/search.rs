@@ -15,12 +15,10 @@ const UNKNOWN_UNIT_CELL_MM: f32 = 0.01;
 /// Smaller prints are crumbs, which look like anything.
 const SMALLEST_RADIUS_MM: f32 = 1.0;
 const SHORT_LIST: usize = 6;
-/// Between signatures. Unrelated parts are about 1 apart, and a cleanly read print is within 0.2 of its mesh.
-const FARTHEST: f32 = 0.9;
-/// Landmarks show that a listed part is there, and only the signature shows that little else is. So the faults
-/// allowed fall from this many to none as the signatures grow apart.
-const MOST_FAULTS: f32 = 10.0;
-const FULL_ALLOWANCE_WITHIN: f32 = 0.5;
+/// Between signatures. Landmarks show that a listed part is there, and only this shows that little else is.
+const FARTHEST: f32 = 0.55;
+/// Set on the development half of the trial, where the nearest wrong part had 11.
+const MOST_FAULTS: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Match<'a> {
@@ -48,9 +46,8 @@ pub fn matches<'a>(subject: &Subject, entries: &'a [Entry]) -> Vec<Match<'a>> {
         .filter(|&(distance, ..)| distance <= FARTHEST)
         .collect();
     near.sort_by(|left, right| left.0.total_cmp(&right.0));
-    let confirm = |(distance, entry, part): (f32, &'a Entry, &Descriptor)| {
-        let allowance = ((FARTHEST - distance) / (FARTHEST - FULL_ALLOWANCE_WITHIN)).min(1.0);
-        let likeness = part.compare(subject, (MOST_FAULTS * allowance).round() as usize)?;
+    let confirm = |(_, entry, part): (f32, &'a Entry, &Descriptor)| {
+        let likeness = part.compare(subject, MOST_FAULTS)?;
         let score = 1.0 - likeness.faults as f32 / LANDMARKS as f32;
         allows(entry, SCALES, likeness.scale).then_some(Match { entry, score, scale: likeness.scale })
     };
@@ -60,6 +57,6 @@ pub fn matches<'a>(subject: &Subject, entries: &'a [Entry]) -> Vec<Match<'a>> {
 /// Whether registering `subject` beside `part` would add nothing.
 pub fn is_copy(subject: &Subject, part: &Descriptor) -> bool {
     (subject.signature.radius_mm() / part.signature.radius_mm() - 1.0).abs() < 0.02
-        && subject.signature.distance(&part.signature) < FULL_ALLOWANCE_WITHIN / 2.0
+        && subject.signature.distance(&part.signature) < FARTHEST / 2.0
         && part.compare(subject, 1).is_some()
 }

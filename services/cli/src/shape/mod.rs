@@ -39,11 +39,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
 }
 
-fn read_plates(path: &Path) -> Result<Vec<PlateParts>, layerguard_shape::Error> {
+pub fn read_plates(path: &Path) -> Result<Vec<PlateParts>, layerguard_shape::Error> {
     read_parts(input::open(path)?)
 }
 
 /// Four decimals, without the noise that widening a float adds.
-fn rounded(number: f32) -> Value {
+pub fn rounded(number: f32) -> Value {
     ((f64::from(number) * 1e4).round() / 1e4).into()
 }

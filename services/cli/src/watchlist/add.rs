@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use layerguard_shape::Part;
 use layerguard_shape::watchlist::{Descriptor, Entry, Watchlist};
-use layerguard_shape::{Part, read_parts};
 
 use super::store::Store;
 use crate::input;
 use crate::listing::Listing;
+use crate::shape::read_plates;
 use crate::terminal::{self, count};
 
 /// A mesh shorter than this may well be drawn in inches or centimetres.
@@ -67,9 +68,11 @@ fn draft(path: &Path, args: &Args, listed: &Watchlist) -> Result<Draft> {
         "{name:?} is already listed; remove it first, or give another --name"
     );
 
-    let plates = read_parts(input::open(path)?)?;
-    let unread: usize = plates.iter().map(|plate| plate.parts.unread).sum();
-    ensure!(unread == 0, "{} of it could not be read; register it from several files", count(unread, "part"));
+    let plates = read_plates(path)?;
+    ensure!(
+        plates.iter().all(|plate| plate.parts.unread == 0),
+        "it has too many parts; register them from several files"
+    );
     let parts: Vec<Part> = plates.into_iter().flat_map(|plate| plate.parts.parts).collect();
     let note = args.note.as_deref().unwrap_or_default();
     let entry = Entry::new(name, note, chrono::Utc::now().timestamp(), parts.iter().map(|part| &part.solid))?;

@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use layerguard_shape::watchlist::{Match, Watchlist};
-use layerguard_shape::{Part, PlateParts, read_parts};
+use layerguard_shape::{Part, PlateParts};
 use serde_json::json;
 
 use super::store::Store;
 use crate::listing::{Listing, Record};
+use crate::scan::targets::{self, Target};
+use crate::shape::{read_plates, rounded};
 use crate::{EXIT_ERROR, input, terminal};
 
 /// Say which meshes or G-code files hold a listed design
@@ -42,14 +44,14 @@ pub fn run(args: &Args, store: &dyn Store, format: Listing) -> Result<ExitCode> 
         terminal::note("warning: the watchlist is empty; `layerguard watchlist add` registers a design");
     }
     let mut worst = Outcome::Clear;
-    for path in &args.paths {
-        let plates =
-            match input::open(path).map_err(anyhow::Error::from).and_then(|file| Ok(read_parts(file)?)) {
-                Ok(plates) => plates.iter().map(|plate| Checked::of(plate, &list)).collect(),
-                Err(cause) => {
-                    vec![Checked { plate: None, matches: Vec::new(), error: Some(format!("{cause:#}")) }]
-                }
-            };
+    for target in targets::find_kind(&args.paths, &targets::SHAPES, None) {
+        let path = &target.path;
+        let plates = match read(&target) {
+            Ok(plates) => plates.iter().map(|plate| Checked::of(plate, &list)).collect(),
+            Err(cause) => {
+                vec![Checked { plate: None, matches: Vec::new(), error: Some(format!("{cause:#}")) }]
+            }
+        };
         for checked in plates {
             worst = worst.max(checked.outcome());
             format.say(&checked.line(path), checked.record(path))?;
@@ -62,9 +64,16 @@ pub fn run(args: &Args, store: &dyn Store, format: Listing) -> Result<ExitCode> 
     })
 }
 
+fn read(target: &Target) -> Result<Vec<PlateParts>> {
+    match &target.problem {
+        Some(problem) => bail!("{problem}"),
+        None => Ok(read_plates(&target.path)?),
+    }
+}
+
 impl<'a> Checked<'a> {
     fn of(PlateParts { plate, parts }: &PlateParts, list: &'a Watchlist) -> Self {
-        let error = (parts.unread > 0).then(|| format!("{} not read", terminal::count(parts.unread, "part")));
+        let error = (parts.unread > 0).then(|| "it has too many parts to check".to_owned());
         Self { plate: *plate, matches: list.find_all(parts.parts.iter().flat_map(Part::readings)), error }
     }
 
@@ -100,7 +109,6 @@ impl<'a> Checked<'a> {
     }
 
     fn record(&self, path: &Path) -> Record {
-        let rounded = |number: f32| (f64::from(number) * 1000.0).round() / 1000.0;
         let found = |found: &Match| {
             let (name, note) = (found.entry.name(), found.entry.note());
             json!({ "name": name, "note": note, "score": rounded(found.score), "scale": rounded(found.scale) })

@@ -75,7 +75,7 @@ impl Options {
     }
 }
 
-pub fn watch(folder: &Path, options: &Options, mut watcher: Watcher, log: &mut Log) -> Result<()> {
+pub fn watch(folder: &Path, options: &Options, mut watcher: Watcher<Frame>, log: &mut Log) -> Result<()> {
     let background =
         |path: &Path| read(path).map_err(|cause| anyhow!("cannot use {}: {cause}", path.display()));
     let empty_bed = options.background.as_deref().map(background).transpose()?;

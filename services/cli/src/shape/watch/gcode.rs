@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use layerguard_gcode::{Error::TooLarge, MAX_FILE_BYTES};
 use layerguard_shape::{
-    MAX_PARTS, Parts, PlateParts, Shadows, Watcher, frame_heights, layer_heights, read_parts,
+    MAX_PARTS, Parts, PlateParts, Projection, Watcher, frame_heights, layer_heights, read_parts,
 };
 
 use super::{Log, Moment};
@@ -22,14 +22,14 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
 /// Each look reads all that has come, so the pause after it is this many times as long.
 const PAUSE_PER_LOOK: u32 = 4;
 
-pub fn watch(source: &Path, watcher: &Watcher, log: &mut Log) -> Result<()> {
+pub fn watch(source: &Path, watcher: &Watcher<Projection>, log: &mut Log) -> Result<()> {
     let mut replay = Replay { watcher, log, first_unlogged_layer: 0 };
     if input::is_dash(source) { replay.follow_standard_input() } else { replay.finish(&read_plates(source)?) }
 }
 
 struct Replay<'a> {
     /// One that has seen nothing.
-    watcher: &'a Watcher<'a>,
+    watcher: &'a Watcher<'a, Projection>,
     log: &'a mut Log,
     first_unlogged_layer: usize,
 }
@@ -84,14 +84,12 @@ impl Replay<'_> {
                 steps.entry(first + done - 1).or_default().push((index, z_mm));
             }
         }
-        let mut followers: Vec<_> =
-            parts.iter().map(|part| (Shadows::of(&part.solid), self.watcher.clone())).collect();
+        let mut watchers = vec![self.watcher.clone(); parts.len()];
         for (layer, frames) in steps {
             let mut answers = Vec::new();
             for (index, z_mm) in frames {
-                let (shadows, watcher) = &mut followers[index];
-                shadows.grow_to(z_mm);
-                answers.push((index + 1, watcher.see(&shadows.frame())?));
+                answers
+                    .push((index + 1, watchers[index].see(&Projection::so_far(&parts[index].solid, z_mm))?));
             }
             let gravest = answers.into_iter().max_by(|a, b| a.1.weapon_score.total_cmp(&b.1.weapon_score));
             let Some((part, answer)) = gravest else { continue };

@@ -40,13 +40,17 @@ fn threshold(text: &str) -> Result<f32, &'static str> {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let recogniser = Recogniser::builtin();
-    let watcher = recogniser.watcher().with_threshold(args.threshold);
     let mut log = Log { format: args.format, frames: 0, last: None };
     let outcome = if !input::is_dash(&args.source) && args.source.is_dir() {
-        camera::watch(&args.source, &args.camera, watcher, &mut log)
+        camera::watch(
+            &args.source,
+            &args.camera,
+            recogniser.camera_watcher().with_threshold(args.threshold),
+            &mut log,
+        )
     } else {
         ensure!(args.camera.is_unset(), "--view, --background and --idle are for a folder of frames");
-        gcode::watch(&args.source, &watcher, &mut log)
+        gcode::watch(&args.source, &recogniser.watcher().with_threshold(args.threshold), &mut log)
     };
     // A reader that has gone is told from the file's faults by its type, so that is kept.
     outcome.map_err(|error| {
