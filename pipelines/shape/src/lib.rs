@@ -33,7 +33,7 @@ pub use pose::{Poses, UnknownPoses};
 pub use projection::{
     Axes, Frame, Image, ImageError, Projection, SIDE, Shadows, View, frame_heights, layer_heights, thumbnail,
 };
-pub use read::{PlateParts, read_parts};
+pub use read::{PlateParts, read_parts, read_trusted_parts};
 pub use recognition::{Class, Recogniser, Recognition, RecognitionError, Scores, Watcher};
 pub use solid::Solid;
 pub use toolpath::{Plan, Trace};

@@ -18,6 +18,18 @@ pub struct PlateParts {
 
 /// The parts on each plate of a print file in any container, or those of a mesh as one plate.
 pub fn read_parts(file: impl Read) -> Result<Vec<PlateParts>, Error> {
+    read(file, Parts::read)
+}
+
+/// Like [`read_parts`], but what comments call support is left out. For an operator's own file, never for a suspect.
+pub fn read_trusted_parts(file: impl Read) -> Result<Vec<PlateParts>, Error> {
+    read(file, Parts::read_as_labelled)
+}
+
+fn read(
+    file: impl Read,
+    parts_of: fn(&Snapshot, &Index) -> Result<Parts, layerguard_gcode::Error>,
+) -> Result<Vec<PlateParts>, Error> {
     let file = Snapshot::take(file)?;
     let format = MeshFormat::of(&first_bytes(&file, HEAD_BYTES)?, file.size());
     let plates = match format {
@@ -33,7 +45,7 @@ pub fn read_parts(file: impl Read) -> Result<Vec<PlateParts>, Error> {
         Some(_) => return mesh_parts(&file),
     };
     let read = |Plate { number, gcode, .. }: &Plate| {
-        Ok(PlateParts { plate: *number, parts: Parts::read(gcode, &Index::build(gcode)?)? })
+        Ok(PlateParts { plate: *number, parts: parts_of(gcode, &Index::build(gcode)?)? })
     };
     plates.iter().map(read).collect()
 }

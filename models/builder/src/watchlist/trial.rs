@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use layerguard_shape::watchlist::{Entry, Match, Watchlist};
-use layerguard_shape::{Part, Solid, read_parts};
+use layerguard_shape::{Part, PlateParts, Solid, read_parts, read_trusted_parts};
 use rayon::prelude::*;
 
 use super::designs::Design;
@@ -90,16 +90,19 @@ impl<'a> Trial<'a> {
     }
 }
 
-fn parts(path: &Path) -> Result<Vec<Part>> {
-    let plates = File::open(path).map_err(anyhow::Error::from).and_then(|file| Ok(read_parts(file)?));
+fn parts(
+    path: &Path,
+    read: fn(File) -> Result<Vec<PlateParts>, layerguard_shape::Error>,
+) -> Result<Vec<Part>> {
+    let plates = File::open(path).map_err(anyhow::Error::from).and_then(|file| Ok(read(file)?));
     let plates = plates.with_context(|| format!("cannot read {}", path.display()))?;
     Ok(plates.into_iter().flat_map(|plate| plate.parts.parts).collect())
 }
 
 fn solids(path: &Path) -> Result<Vec<Solid>> {
-    Ok(parts(path)?.into_iter().map(|part| part.solid).collect())
+    Ok(parts(path, read_trusted_parts)?.into_iter().map(|part| part.solid).collect())
 }
 
 fn check<'a>(path: &Path, list: &'a Watchlist) -> Result<Vec<Match<'a>>> {
-    Ok(list.find_all(parts(path)?.iter().flat_map(Part::readings)))
+    Ok(list.find_all(parts(path, read_parts)?.iter().flat_map(Part::readings)))
 }

@@ -18,35 +18,49 @@ const HOLLOW: f32 = 1.5;
 impl Parts {
     /// Replays the file by itself. A scan calls [`Trace::of`] and [`Self::assemble`] instead, with the same result.
     pub fn read(snapshot: &Snapshot, index: &Index) -> Result<Self, Error> {
-        let (plan, norms) = (Plan::of(index), Norms::of(index));
-        let shards =
-            index.shards(SHARD_BYTES).into_par_iter().map_init(RunExtractor::default, |extractor, shard| {
-                let mut traces = Vec::new();
-                extractor
-                    .extract(snapshot, index, &norms, &shard, |scene| traces.push(Trace::of(&plan, scene)))?;
-                Ok(traces)
-            });
-        let traces: Vec<Trace> = shards.collect::<Result<Vec<_>, Error>>()?.into_iter().flatten().collect();
-        Ok(Self::assemble(index, &traces))
+        Ok(Self::assemble(index, &traces(snapshot, index)?))
+    }
+
+    pub(crate) fn read_as_labelled(snapshot: &Snapshot, index: &Index) -> Result<Self, Error> {
+        let traces = traces(snapshot, index)?;
+        let plan = Plan::of(index).refined(&traces);
+        let drafts =
+            labelled_drafts(index, &plan, &traces).unwrap_or_else(|| Draft::all(index, &plan, traces.iter()));
+        Ok(Self::of_drafts(drafts, index, &plan))
     }
 
     /// `traces` has one for each of the index's sections, in order.
     pub fn assemble(index: &Index, traces: &[Trace]) -> Self {
         let plan = Plan::of(index).refined(traces);
-        let labelled = || traces.iter().map(|trace| trace.as_labelled.as_deref().unwrap_or(trace));
-        let has_labels = traces.iter().any(|trace| trace.as_labelled.is_some());
-        let ((mut drafts, is_complete), labelled) = rayon::join(
-            || Draft::all(index, &plan, traces.iter()),
-            || has_labels.then(|| Draft::all(index, &Plan { expects_support: false, ..plan }, labelled()).0),
-        );
-        add_as_readings(&mut drafts, labelled.unwrap_or_default());
-        let mut parts =
-            Self::of(drafts, Draft::extent_mm, |draft, detail| part(&draft, index, &plan, detail));
-        if !is_complete || traces.len() != index.sections.len() {
-            parts.unread = parts.unread.max(1);
-        }
-        parts
+        let ((mut drafts, is_complete), labelled) =
+            rayon::join(|| Draft::all(index, &plan, traces.iter()), || labelled_drafts(index, &plan, traces));
+        add_as_readings(&mut drafts, labelled.unwrap_or_default().0);
+        Self::of_drafts((drafts, is_complete && traces.len() == index.sections.len()), index, &plan)
     }
+
+    fn of_drafts((drafts, is_complete): (Vec<Draft>, bool), index: &Index, plan: &Plan) -> Self {
+        let parts = Self::of(drafts, Draft::extent_mm, |draft, detail| part(&draft, index, plan, detail));
+        Self { unread: parts.unread.max(usize::from(!is_complete)), ..parts }
+    }
+}
+
+fn traces(snapshot: &Snapshot, index: &Index) -> Result<Vec<Trace>, Error> {
+    let (plan, norms) = (Plan::of(index), Norms::of(index));
+    let shards =
+        index.shards(SHARD_BYTES).into_par_iter().map_init(RunExtractor::default, |extractor, shard| {
+            let mut traces = Vec::new();
+            extractor
+                .extract(snapshot, index, &norms, &shard, |scene| traces.push(Trace::of(&plan, scene)))?;
+            Ok(traces)
+        });
+    Ok(shards.collect::<Result<Vec<_>, Error>>()?.into_iter().flatten().collect())
+}
+
+/// `None` if no comment calls anything support.
+fn labelled_drafts<'a>(index: &Index, plan: &Plan, traces: &'a [Trace]) -> Option<(Vec<Draft<'a>>, bool)> {
+    let has_labels = traces.iter().any(|trace| trace.as_labelled.is_some());
+    let labelled = traces.iter().map(|trace| trace.as_labelled.as_deref().unwrap_or(trace));
+    has_labels.then(|| Draft::all(index, &Plan { expects_support: false, ..*plan }, labelled))
 }
 
 fn part(Draft { likeliest, others }: &Draft, index: &Index, plan: &Plan, detail: f32) -> Part {

@@ -16,14 +16,17 @@ const UNKNOWN_UNIT_CELL_MM: f32 = 0.01;
 const SMALLEST_RADIUS_MM: f32 = 1.0;
 const SHORT_LIST: usize = 6;
 /// Between signatures. Landmarks show that a listed part is there, and only this shows that little else is.
-const FARTHEST: f32 = 0.55;
-/// Set on the development half of the trial, where the nearest wrong part had 11.
-const MOST_FAULTS: usize = 10;
+const FARTHEST: f32 = 0.72;
+/// The faults that a match may have fall from this many to none as the signatures part. Both limits were set on the
+/// development half of the trial.
+const MOST_FAULTS: usize = 20;
+const FAULTS_PER_DISTANCE: f32 = 36.0;
+const COPY_DISTANCE: f32 = 0.25;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Match<'a> {
     pub entry: &'a Entry,
-    /// About the share of the entry's landmarks that lie on the part. No match is below 0.93.
+    /// About the share of the entry's landmarks that lie on the part. No match is below 0.87.
     pub score: f32,
     /// The part's size over the registered size.
     pub scale: f32,
@@ -46,8 +49,9 @@ pub fn matches<'a>(subject: &Subject, entries: &'a [Entry]) -> Vec<Match<'a>> {
         .filter(|&(distance, ..)| distance <= FARTHEST)
         .collect();
     near.sort_by(|left, right| left.0.total_cmp(&right.0));
-    let confirm = |(_, entry, part): (f32, &'a Entry, &Descriptor)| {
-        let likeness = part.compare(subject, MOST_FAULTS)?;
+    let confirm = |(distance, entry, part): (f32, &'a Entry, &Descriptor)| {
+        let most_faults = MOST_FAULTS.min((FAULTS_PER_DISTANCE * (FARTHEST - distance)) as usize);
+        let likeness = part.compare(subject, most_faults)?;
         let score = 1.0 - likeness.faults as f32 / LANDMARKS as f32;
         allows(entry, SCALES, likeness.scale).then_some(Match { entry, score, scale: likeness.scale })
     };
@@ -57,6 +61,6 @@ pub fn matches<'a>(subject: &Subject, entries: &'a [Entry]) -> Vec<Match<'a>> {
 /// Whether registering `subject` beside `part` would add nothing.
 pub fn is_copy(subject: &Subject, part: &Descriptor) -> bool {
     (subject.signature.radius_mm() / part.signature.radius_mm() - 1.0).abs() < 0.02
-        && subject.signature.distance(&part.signature) < FARTHEST / 2.0
+        && subject.signature.distance(&part.signature) < COPY_DISTANCE
         && part.compare(subject, 1).is_some()
 }

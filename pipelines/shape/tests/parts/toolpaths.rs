@@ -144,6 +144,8 @@ fn a_comment_adds_a_reading_where_geometry_cannot_tell() {
     assert!(
         !has_volume(&part.solid, TABLE_MM3) && part.others.iter().any(|other| has_volume(other, TABLE_MM3))
     );
+    let trusted = layerguard_shape::read_trusted_parts(plate.gcode().as_bytes()).unwrap();
+    assert_volume(&trusted[0].parts.parts[0].solid, TABLE_MM3);
 }
 
 #[test]

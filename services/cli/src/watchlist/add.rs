@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use layerguard_shape::Part;
 use layerguard_shape::watchlist::{Descriptor, Entry, Watchlist};
+use layerguard_shape::{Part, read_trusted_parts};
 
 use super::store::Store;
 use crate::input;
 use crate::listing::Listing;
-use crate::shape::read_plates;
+
 use crate::terminal::{self, count};
 
 /// A mesh shorter than this may well be drawn in inches or centimetres.
@@ -68,7 +68,7 @@ fn draft(path: &Path, args: &Args, listed: &Watchlist) -> Result<Draft> {
         "{name:?} is already listed; remove it first, or give another --name"
     );
 
-    let plates = read_plates(path)?;
+    let plates = read_trusted_parts(input::open(path)?)?;
     ensure!(
         plates.iter().all(|plate| plate.parts.unread == 0),
         "it has too many parts; register them from several files"
