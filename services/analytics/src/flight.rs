@@ -9,7 +9,7 @@ use arrow_flight::flight_service_server::FlightService;
 use arrow_flight::sql::server::{FlightSqlService, PeekableFlightDataStream};
 use arrow_flight::sql::{
     ActionClosePreparedStatementRequest, ActionCreatePreparedStatementRequest,
-    ActionCreatePreparedStatementResult, CommandGetCatalogs, CommandGetDbSchemas, CommandGetPrimaryKeys,
+    ActionCreatePreparedStatementResult, CommandGetCatalogs, CommandGetCrossReference, CommandGetDbSchemas, CommandGetExportedKeys, CommandGetImportedKeys, CommandGetPrimaryKeys,
     CommandGetSqlInfo, CommandGetTableTypes, CommandGetTables, CommandPreparedStatementQuery,
     CommandPreparedStatementUpdate, CommandStatementIngest, CommandStatementQuery, CommandStatementUpdate,
     DoPutPreparedStatementResult, ProstMessageExt, SqlInfo, TicketStatementQuery,
@@ -205,6 +205,30 @@ impl FlightSqlService for FlightSql {
     }
 
     async fn do_get_primary_keys(&self, lookup: CommandGetPrimaryKeys, request: Request<Ticket>) -> Data {
+        self.look_up(lookup, request).await
+    }
+
+    async fn get_flight_info_imported_keys(&self, lookup: CommandGetImportedKeys, request: Describe) -> Info {
+        self.describe_lookup(lookup, request).await
+    }
+
+    async fn do_get_imported_keys(&self, lookup: CommandGetImportedKeys, request: Request<Ticket>) -> Data {
+        self.look_up(lookup, request).await
+    }
+
+    async fn get_flight_info_exported_keys(&self, lookup: CommandGetExportedKeys, request: Describe) -> Info {
+        self.describe_lookup(lookup, request).await
+    }
+
+    async fn do_get_exported_keys(&self, lookup: CommandGetExportedKeys, request: Request<Ticket>) -> Data {
+        self.look_up(lookup, request).await
+    }
+
+    async fn get_flight_info_cross_reference(&self, lookup: CommandGetCrossReference, request: Describe) -> Info {
+        self.describe_lookup(lookup, request).await
+    }
+
+    async fn do_get_cross_reference(&self, lookup: CommandGetCrossReference, request: Request<Ticket>) -> Data {
         self.look_up(lookup, request).await
     }
 

@@ -7,7 +7,7 @@ use arrow::datatypes::{DataType, Field, Schema};
 use arrow_flight::error::Result;
 use arrow_flight::sql::metadata::SqlInfoDataBuilder;
 use arrow_flight::sql::{
-    CommandGetCatalogs, CommandGetDbSchemas, CommandGetPrimaryKeys, CommandGetSqlInfo, CommandGetTableTypes,
+    CommandGetCatalogs, CommandGetCrossReference, CommandGetDbSchemas, CommandGetExportedKeys, CommandGetImportedKeys, CommandGetPrimaryKeys, CommandGetSqlInfo, CommandGetTableTypes,
     CommandGetTables, ProstMessageExt, SqlInfo, SqlSupportedTransaction,
 };
 use layerguard_lake::{CATALOG, SCHEMA, Table};
@@ -56,7 +56,7 @@ impl Lookup for CommandGetTableTypes {
 /// No key is declared, but database browsers ask before they show a table.
 impl Lookup for CommandGetPrimaryKeys {
     fn answer(self) -> Result<RecordBatch> {
-        let text = |name, nullable| Field::new(name, DataType::Utf8, nullable);
+        
         Ok(RecordBatch::new_empty(Arc::new(Schema::new(vec![
             text("catalog_name", true),
             text("db_schema_name", true),
@@ -66,6 +66,46 @@ impl Lookup for CommandGetPrimaryKeys {
             Field::new("key_sequence", DataType::Int32, false),
         ]))))
     }
+}
+
+impl Lookup for CommandGetImportedKeys {
+    fn answer(self) -> Result<RecordBatch> {
+        Ok(no_foreign_keys())
+    }
+}
+
+impl Lookup for CommandGetExportedKeys {
+    fn answer(self) -> Result<RecordBatch> {
+        Ok(no_foreign_keys())
+    }
+}
+
+impl Lookup for CommandGetCrossReference {
+    fn answer(self) -> Result<RecordBatch> {
+        Ok(no_foreign_keys())
+    }
+}
+
+fn no_foreign_keys() -> RecordBatch {
+    RecordBatch::new_empty(Arc::new(Schema::new(vec![
+        text("pk_catalog_name", true),
+        text("pk_db_schema_name", true),
+        text("pk_table_name", false),
+        text("pk_column_name", false),
+        text("fk_catalog_name", true),
+        text("fk_db_schema_name", true),
+        text("fk_table_name", false),
+        text("fk_column_name", false),
+        Field::new("key_sequence", DataType::Int32, false),
+        text("fk_key_name", true),
+        text("pk_key_name", true),
+        Field::new("update_rule", DataType::UInt8, false),
+        Field::new("delete_rule", DataType::UInt8, false),
+    ])))
+}
+
+fn text(name: &str, nullable: bool) -> Field {
+    Field::new(name, DataType::Utf8, nullable)
 }
 
 impl Lookup for CommandGetSqlInfo {

@@ -6,7 +6,7 @@ use layerguard_protocol::Cause;
 use tonic::Status;
 
 /// A status travels in a header, and clients drop a connection whose headers are too long.
-const MESSAGE_CHARS: usize = 1500;
+const MESSAGE_BYTES: usize = 1500;
 
 pub(crate) fn from_lake(error: impl Into<LakeError>) -> Status {
     match error.into() {
@@ -29,7 +29,8 @@ pub(crate) fn from_lake(error: impl Into<LakeError>) -> Status {
 }
 
 fn from_query(error: &DataFusionError) -> Status {
-    let message = || error.to_string().chars().take(MESSAGE_CHARS).collect::<String>();
+    let text = error.to_string();
+    let message = || &text[..text.floor_char_boundary(MESSAGE_BYTES)];
     match error.find_root() {
         DataFusionError::ResourcesExhausted(_) => {
             Status::resource_exhausted("the query needs more than the server's memory limit")

@@ -40,6 +40,8 @@ pub enum StartError {
     Pack(#[from] layerguard_inference::PackError),
     #[error("cannot install PGMQ: {0}")]
     Pgmq(Box<pgmq::PgmqError>),
+    #[error("the pgmq extension must be 1.6.1 or later; run ALTER EXTENSION pgmq UPDATE")]
+    OldPgmq,
     #[error("the ledger has schema {found} and this release knows {known}; upgrade Layerguard")]
     NewerLedger { found: usize, known: usize },
     #[error(

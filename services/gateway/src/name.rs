@@ -72,6 +72,13 @@ impl FileName {
     pub(crate) fn marked(&self, sha256: &str) -> Self {
         Self { stem: format!("{}-{sha256:.MARK_DIGITS$}", self.stem), ..self.clone() }
     }
+
+    /// This name if it `fits`, or else the longest marked start of it that does.
+    pub(crate) fn shortened(&self, sha256: &str, fits: impl Fn(&Self) -> bool) -> Option<Self> {
+        let starts = self.stem.char_indices().rev().map(|(end, _)| self.stem[..end].to_owned());
+        let shorter = starts.map(|stem| Self { stem, ..self.clone() }.marked(sha256));
+        std::iter::once(self.clone()).chain(shorter).find(fits)
+    }
 }
 
 impl Display for FileName {
@@ -93,8 +100,10 @@ pub(crate) fn encode_path(path: &str) -> String {
 fn is_plain(character: char) -> bool {
     match character {
         '"' | '#' | '*' | '/' | ':' | ';' | '<' | '>' | '?' | '\\' | '|' => false,
+        // PrusaLink on a Raspberry Pi refuses these.
+        '%' | '°' | '¯' | 'ˇ' => false,
         // These break a line or reorder it.
-        '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => false,
+        '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => false,
         _ => !character.is_control(),
     }
 }
@@ -114,6 +123,17 @@ mod tests {
         ] {
             assert_eq!(FileName::new(given).unwrap().to_string(), kept);
         }
+    }
+
+    #[test]
+    fn a_shortened_name_keeps_its_extension_and_stays_unique() {
+        let short = |given: &str, bytes| {
+            let name = FileName::new(given).unwrap().shortened("0123456789", |name| name.to_string().len() <= bytes);
+            name.map(|name| name.to_string())
+        };
+        assert_eq!(short("Träger.gcode", 20).unwrap(), "Träger.gcode");
+        assert_eq!(short("Träger-of-a-shelf.gcode.3mf", 16).unwrap(), "Tr-01234567.3mf");
+        assert_eq!(short("Träger.gcode", 8), None);
     }
 
     #[test]

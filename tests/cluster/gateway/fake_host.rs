@@ -149,11 +149,10 @@ fn moonraker(printer: &mut Printer, request: &Parts, form: BTreeMap<String, Byte
     match (request.method.as_str(), request.uri.path()) {
         _ if !has_key(request) => return error(401, "Unauthorized"),
         ("POST", "/server/files/upload") => {}
-        ("GET", "/server/files/metadata") => {
-            let path = decoded(request.uri.query().unwrap().strip_prefix("filename=").unwrap());
-            return match printer.files.get(&path) {
-                Some(file) => Json(json!({"result": {"filename": path, "size": file.len()}})).into_response(),
-                None => error(404, "Metadata not available"),
+        ("GET", path) if let Some(name) = path.strip_prefix("/server/files/gcodes/") => {
+            return match printer.files.get(&decoded(name)) {
+                Some(file) => file.clone().into_response(),
+                None => error(404, "Not Found"),
             };
         }
         _ => return error(404, "Not Found"),
@@ -188,6 +187,9 @@ fn prusalink(printer: &mut Printer, request: &Parts, body: Bytes) -> Response {
     }
     let path = request.uri.path().strip_prefix("/api/v1/files/usb/").filter(|_| request.method == "PUT");
     let Some(path) = path.map(decoded) else { return StatusCode::NOT_FOUND.into_response() };
+    if text(request, header::CONTENT_TYPE) != Some("text/x.gcode") || path.len() > 98 {
+        return StatusCode::UNSUPPORTED_MEDIA_TYPE.into_response();
+    }
     let conflict = |message| (StatusCode::CONFLICT, Json(json!({"message": message}))).into_response();
     if printer.files.contains_key(&path) && request.headers.get("overwrite").is_none_or(|flag| flag != "?1") {
         return conflict("File already exists");

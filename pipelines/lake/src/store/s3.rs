@@ -184,7 +184,7 @@ impl Backend for Bucket {
         }
     }
 
-    /// Handles the first thousand uploads, and leaves any others to the next call.
+    /// Handles the first thousand uploads, and leaves any others to the next call. MinIO lists none, and expires them itself.
     async fn discard_unfinished(&self, before: DateTime<Utc>) -> Result<(), StoreError> {
         let root = self.place("");
         let list = self.client.list_multipart_uploads().bucket(&self.name).prefix(&self.prefix);

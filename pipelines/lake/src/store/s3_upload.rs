@@ -1,6 +1,9 @@
 //! Writes an S3 object: a small one in one request, and a large one in parts.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
+use aws_sdk_s3::config::timeout::TimeoutConfig;
 use aws_sdk_s3::types::{CompletedMultipartUpload, CompletedPart};
 use bytes::Bytes;
 use tokio::runtime::Handle;
@@ -10,6 +13,8 @@ use super::{StoreError, Upload};
 
 /// S3 takes 10,000 parts, so an object can have 78 GiB.
 const PART_BYTES: usize = 8 << 20;
+/// S3 can take minutes to join the parts.
+const JOINING_TIME: Duration = Duration::from_mins(10);
 
 pub(super) struct MultipartUpload {
     place: Place,
@@ -62,8 +67,10 @@ impl Upload for MultipartUpload {
         self.send_part().await?;
         let parts = CompletedMultipartUpload::builder().set_parts(Some(std::mem::take(&mut self.parts)));
         let complete = place.client.complete_multipart_upload().bucket(&place.bucket).key(&place.key);
-        let sent =
-            complete.set_upload_id(self.upload_id.clone()).multipart_upload(parts.build()).send().await;
+        let complete = complete.set_upload_id(self.upload_id.clone()).multipart_upload(parts.build());
+        let patience = TimeoutConfig::builder().operation_attempt_timeout(JOINING_TIME).operation_timeout(JOINING_TIME);
+        let config = aws_sdk_s3::config::Builder::default().timeout_config(patience.build());
+        let sent = complete.customize().config_override(config).send().await;
         sent.map_err(|error| place.error(error))?;
         self.upload_id = None;
         Ok(())

@@ -134,14 +134,19 @@ fn prepare_sqlite(path: &Path) -> Result<String, StartError> {
 async fn prepare_postgres(url: &str) -> Result<sqlx::PgPool, StartError> {
     // A pool would hide the reason why it cannot connect behind its own time-out.
     let mut probe = patiently(sqlx::PgConnection::connect(url)).await.map_err(Error::from)?;
-    let extension =
-        sqlx::query("SELECT 1 FROM pg_extension WHERE extname = 'pgmq'").fetch_optional(&mut probe);
-    let has_extension = extension.await.map_err(Error::from)?.is_some();
+    let is_recent = "SELECT string_to_array(extversion, '.')::INT[] >= '{1,6,1}' FROM pg_extension WHERE extname = 'pgmq'";
+    let extension_is_recent: Option<bool> =
+        sqlx::query_scalar(is_recent).fetch_optional(&mut probe).await.map_err(Error::from)?;
     probe.close().await.map_err(Error::from)?;
+
+    // An older one lacks a function that we call, or keeps its queues out of `pg_dump`.
+    if extension_is_recent == Some(false) {
+        return Err(StartError::OldPgmq);
+    }
 
     let pool = PgPoolOptions::new().max_connections(1).acquire_timeout(CONNECT_TIMEOUT);
     let pool = pool.connect_lazy(url).map_err(Error::from)?;
-    if !has_extension {
+    if extension_is_recent.is_none() {
         pgmq::install::install_sql_from_embedded(&pool)
             .await
             .map_err(|cause| StartError::Pgmq(Box::new(cause)))?;

@@ -44,7 +44,8 @@ pub(super) struct Payload {
 impl Payload {
     pub(super) fn raw(cargo: Cargo) -> Self {
         Self {
-            content_type: "application/octet-stream".to_owned(),
+            // Given `application/octet-stream`, PrusaLink on a Raspberry Pi fails, and deletes the file of that name.
+            content_type: "text/x.gcode".to_owned(),
             head: String::new(),
             cargo,
             tail: String::new(),

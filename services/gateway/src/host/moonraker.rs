@@ -41,7 +41,8 @@ async fn is_free(host: &Host, name: &FileName) -> Result<bool, Receipt> {
         Some((stem, extension)) if extension.eq_ignore_ascii_case("ufp") => format!("{stem}.gcode"),
         _ => path,
     };
-    let reply = host.link.get(&format!("/server/files/metadata?filename={}", encode_path(&path))).await?;
+    // Its metadata would not do: some types of file have none, and others get it late.
+    let reply = host.link.get(&format!("/server/files/gcodes/{}", encode_path(&path))).await?;
     match reply.status {
         StatusCode::NOT_FOUND => Ok(true),
         StatusCode::OK => Ok(false),
