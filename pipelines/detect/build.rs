@@ -7,7 +7,9 @@ use walkdir::WalkDir;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut hasher = Sha256::new();
-    for folder in ["../gcode/src", "../features/src", "../shape/src", "../../models/shapes", "src"] {
+    for folder in
+        ["../gcode/src", "../features/src", "../inference/src", "../shape/src", "../../models/shapes", "src"]
+    {
         println!("cargo::rerun-if-changed={folder}");
         for entry in WalkDir::new(folder).sort_by_file_name() {
             let path = entry?.into_path();

@@ -17,4 +17,5 @@ mod operating;
 mod review;
 mod scheduling;
 mod security;
+mod stored;
 mod watchlist;

@@ -18,7 +18,6 @@ on_both_backends!(
     a_submitter_never_releases_its_own_bytes,
     of_reviewers_who_race_exactly_one_decides,
     a_flagged_upload_is_kept_until_it_is_decided,
-    a_ledger_of_version_1_gains_its_queue,
 );
 
 const RELEASE: DecisionKind = DecisionKind::Release;
@@ -534,44 +533,4 @@ fn the_python_example_waits_for_a_reviewer() {
     assert!(
         python.outcome().exits(0).stdout.ends_with("DECISION_KIND_RELEASE 'I looked'\ncleared to print\n")
     );
-}
-
-fn a_ledger_of_version_1_gains_its_queue(backend: Backend) {
-    let mut cluster = Cluster::without_coordinators(backend, &[]);
-    let schema = fs::read_to_string(repository().join("services/coordinator/migrations/0001.sql")).unwrap();
-    let hash = |text: &str| header("", text.as_bytes()).sha256;
-    let (schema_hash, token_hash) = (hash(&schema), hash(ADMIN_TOKEN));
-    let mut sql = format!(
-        "{schema}
-         INSERT INTO settings VALUES ('schema_version', '1'), ('ledger_id', 'old'), ('first_schema', '{schema_hash}');
-         INSERT INTO tokens VALUES ('admin', '{token_hash}', '[4]', '[]', 0, NULL);"
-    );
-    use Verdict::{Block, Error, Pass, Review};
-    let jobs =
-        [("a", Review), ("b", Pass), ("c", Block), ("c", Pass), ("d", Error), ("e", Pass), ("e", Block)];
-    for (seq, (file, verdict)) in (1..).zip(jobs) {
-        let (sha256, verdict) = (hash(file), verdict as i32);
-        sql += &format!(
-            "INSERT INTO scans VALUES ('s{seq}', 'done', '{sha256}', 1, 'c{seq}', '', '', '', '', 2, 0, '', {verdict}, '', 1);
-             INSERT INTO jobs VALUES ('j{seq}', {seq}, 's{seq}', 3, '{file}', NULL, '', '', '{{}}', 2, 0, '', 0, 1, 1, 1);
-             INSERT INTO events VALUES ({seq}, 'j{seq}', 3);"
-        );
-    }
-    block_on(cluster.above_store().put("store/ledger-id", "old".into())).unwrap();
-    cluster.edit_ledger(&if backend == Backend::Factory { sql.replace(" BLOB", " BYTEA") } else { sql });
-    cluster.start_coordinators();
-
-    let ada = Api::new(&cluster.url(), &cluster.token("ada", &["--role", "review,submit"]));
-    assert_eq!(queue(&ada), ["j1", "j7"]);
-    let job = Job { id: "j1".to_owned(), ..Job::default() };
-    // The ledger does not say who submitted it, and only the older token can have.
-    assert_refused(decide(&cluster.api(), &job, RELEASE), Cause::OwnSubmission);
-    decide(&ada, &job, RELEASE).unwrap();
-
-    cluster.kill_coordinators();
-    cluster.start_coordinators();
-    assert_eq!(queue(&cluster.api()), ["j7"]);
-    wait_until("the decision is in SQL", || {
-        cluster.sql("SELECT job_id FROM decisions") == [json!({"job_id": "j1"})]
-    });
 }

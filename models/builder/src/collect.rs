@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use layerguard_gcode::{Index, Snapshot, unpack};
 use rayon::prelude::*;
-use walkdir::WalkDir;
 
 use crate::manifest::{self, CALIBRATION_GROUP, CleanRecord, Origin, Provenance};
 use crate::mesh::Mesh;
 use crate::parts;
+use crate::paths::{files_under, stem};
 use crate::random::Random;
 use crate::slicing::{Plate, Presets, Profile, Slicer, Tower};
 use crate::split::{Split, source_of};
@@ -206,13 +206,4 @@ fn provenance(design: String, origin: Origin, slicer: &str) -> Provenance {
 
 fn clean_path(name: &str) -> PathBuf {
     format!("clean/{name}.gcode").into()
-}
-
-pub(crate) fn stem(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-pub(crate) fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
-    let entries: Vec<_> = WalkDir::new(folder).sort_by_file_name().into_iter().collect::<Result<_, _>>()?;
-    Ok(entries.into_iter().map(walkdir::DirEntry::into_path).filter(|path| path.is_file()).collect())
 }

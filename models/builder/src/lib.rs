@@ -10,6 +10,7 @@ pub mod manifest;
 pub mod measure;
 pub mod mesh;
 pub mod parts;
+mod paths;
 pub mod plant;
 pub mod random;
 pub mod sabotage;

@@ -9,8 +9,8 @@ use layerguard_detect::Class;
 use rayon::prelude::*;
 
 use crate::attacks::{self, Aim, Attack, Comments, Program, Respelling, Sabotaged};
-use crate::collect::stem;
 use crate::manifest::{self, AttackedRecord, CleanRecord, Origin, Truth};
+use crate::paths::stem;
 use crate::random::{Random, stable_hash};
 use crate::split::Split;
 

@@ -97,9 +97,8 @@ fn climbs_steadily(layers: &[Layer], place: usize) -> bool {
 
 /// Slicers level a spiral off, so its last turn can have any thickness.
 fn ends_spiral(layers: &[Layer], place: usize) -> bool {
-    let is_turn = |layer: &Layer| layer.sloped_mm > 0.5 * layer.printed_mm;
     let (below, above) = (&layers[place.saturating_sub(4)..place.saturating_sub(1)], &layers[place + 1..]);
-    below.len() == 3 && below.iter().all(is_turn) && !above.iter().take(3).any(is_turn)
+    below.len() == 3 && below.iter().all(Layer::is_spiral) && !above.iter().take(3).any(Layer::is_spiral)
 }
 
 /// A layer has one finding for each class: the worst state explains it, and all of them are blamed.
@@ -164,10 +163,7 @@ fn explain(index: &Index, row: &StateRow, output: usize, score: f32) -> Evidence
         }
     };
     // The command to blame often sits between two layers, just before the move that starts this one.
-    let previous_print = row
-        .layer
-        .checked_sub(1)
-        .and_then(|below| index.layers[below].states.iter().map(|state| *state.lines.end()).max());
+    let previous_print = row.layer.checked_sub(1).map(|below| *index.layers[below].last_state().lines.end());
     let is_caused_here = cause_line > previous_print.unwrap_or(*layer.lines.start());
     let first_line = match previous_print {
         // `G92` or an offset can shift Z from anywhere after the last layer's printing.

@@ -57,7 +57,7 @@ impl<'a> Scene<'a> {
     }
 
     pub(crate) fn is_spiral(&self) -> bool {
-        self.summary().sloped_mm > 0.5 * self.summary().printed_mm
+        self.summary().is_spiral()
     }
 
     /// The sections before and after, where one line runs on through all three.

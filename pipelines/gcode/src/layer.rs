@@ -110,6 +110,17 @@ impl Layer {
         self.states.iter().max_by(|a, b| a.printed_mm.total_cmp(&b.printed_mm)).expect("a layer has a state")
     }
 
+    /// The state under which the layer's last line is printed.
+    pub fn last_state(&self) -> &State {
+        self.states.iter().max_by_key(|state| state.lines.end()).expect("a layer has a state")
+    }
+
+    /// Whether most of the layer is printed while Z moves, as in a vase.
+    #[inline]
+    pub fn is_spiral(&self) -> bool {
+        self.sloped_mm > 0.5 * self.printed_mm
+    }
+
     /// Counts `state` in, and returns its place in `states`.
     pub(crate) fn visit(&mut self, state: State) -> usize {
         let mut latest = self.states.iter_mut().enumerate().rev().take(STATES_SEARCHED);

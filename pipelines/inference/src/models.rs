@@ -64,10 +64,6 @@ impl Models {
         &self.pack
     }
 
-    pub fn device(&self) -> Device {
-        self.device
-    }
-
     /// Loads the runtime and the Bi-LSTM, which a scan needs first.
     pub fn warm_up_screen(&self) -> Result<(), ModelError> {
         self.warm_up(&self.filament)

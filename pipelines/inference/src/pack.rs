@@ -163,6 +163,10 @@ impl Pack {
         Self::from_files(files)
     }
 
+    pub fn open_or_builtin(folder: Option<&Path>) -> Result<Self, PackError> {
+        folder.map_or_else(Self::builtin, Self::open)
+    }
+
     /// The whole pack as one blob, to store or send.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut blob = BLOB_HEADER.to_vec();

@@ -38,6 +38,15 @@ pub struct DataFile {
     pub rows: u64,
 }
 
+impl DataFile {
+    pub const FOLDER: &str = "data";
+
+    /// No two attempts share a key, so a late one can never overwrite what is published.
+    pub fn new_key(table: Table, day: NaiveDate) -> String {
+        format!("{}/{day}/{}-{}.parquet", Self::FOLDER, table.name(), uuid::Uuid::now_v7())
+    }
+}
+
 /// A Parquet file in memory.
 #[derive(Clone, Debug)]
 pub struct EncodedFile {

@@ -19,6 +19,8 @@ pub struct Solid {
     pub(crate) grid: Grid,
     origin: Vec3,
     cell_mm: f32,
+    /// The width of the lines that it is printed with, which blurs its detail. Zero for a mesh.
+    pub(crate) bead_mm: f32,
 }
 
 impl Solid {
@@ -35,7 +37,12 @@ impl Solid {
             cell_mm = thinnest / (thinnest / cell_mm).round();
         }
         let dims = (size / cell_mm - 0.01).ceil().max(Vec3::ONE);
-        Self { grid: Grid::new(dims.as_uvec3()), origin: low - (dims * cell_mm - size) / 2.0, cell_mm }
+        Self {
+            grid: Grid::new(dims.as_uvec3()),
+            origin: low - (dims * cell_mm - size) / 2.0,
+            cell_mm,
+            bead_mm: 0.0,
+        }
     }
 
     /// The solid whose cell 0 has its low corner at `origin`, with the cells that `is_filled` picks.
@@ -43,7 +50,7 @@ impl Solid {
         let mut grid = Grid::new(dims);
         let cells = grid.rows().flat_map(|(y, z)| (0..dims.x).map(move |x| UVec3::new(x, y, z)));
         cells.filter(|&cell| is_filled(cell)).for_each(|cell| grid.set(cell));
-        Self { grid, origin, cell_mm }
+        Self { grid, origin, cell_mm, bead_mm: 0.0 }
     }
 
     pub fn cell_mm(&self) -> f32 {
@@ -132,7 +139,7 @@ impl Solid {
 
 impl fmt::Debug for Solid {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let Self { grid, origin, cell_mm } = self;
+        let Self { grid, origin, cell_mm, .. } = self;
         write!(formatter, "Solid({} of {} cells of {cell_mm} mm from {origin})", grid.count(), grid.dims)
     }
 }

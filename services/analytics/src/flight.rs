@@ -9,10 +9,11 @@ use arrow_flight::flight_service_server::FlightService;
 use arrow_flight::sql::server::{FlightSqlService, PeekableFlightDataStream};
 use arrow_flight::sql::{
     ActionClosePreparedStatementRequest, ActionCreatePreparedStatementRequest,
-    ActionCreatePreparedStatementResult, CommandGetCatalogs, CommandGetCrossReference, CommandGetDbSchemas, CommandGetExportedKeys, CommandGetImportedKeys, CommandGetPrimaryKeys,
-    CommandGetSqlInfo, CommandGetTableTypes, CommandGetTables, CommandPreparedStatementQuery,
-    CommandPreparedStatementUpdate, CommandStatementIngest, CommandStatementQuery, CommandStatementUpdate,
-    DoPutPreparedStatementResult, ProstMessageExt, SqlInfo, TicketStatementQuery,
+    ActionCreatePreparedStatementResult, CommandGetCatalogs, CommandGetCrossReference, CommandGetDbSchemas,
+    CommandGetExportedKeys, CommandGetImportedKeys, CommandGetPrimaryKeys, CommandGetSqlInfo,
+    CommandGetTableTypes, CommandGetTables, CommandPreparedStatementQuery, CommandPreparedStatementUpdate,
+    CommandStatementIngest, CommandStatementQuery, CommandStatementUpdate, DoPutPreparedStatementResult,
+    ProstMessageExt, SqlInfo, TicketStatementQuery,
 };
 use arrow_flight::{Action, FlightDescriptor, FlightEndpoint, FlightInfo, IpcMessage, SchemaAsIpc, Ticket};
 use futures::{StreamExt, TryStreamExt, stream};
@@ -94,7 +95,7 @@ fn encode_schema(schema: &Schema) -> Result<Bytes, Status> {
     Ok(bytes)
 }
 
-#[async_trait::async_trait]
+#[tonic::async_trait]
 impl FlightSqlService for FlightSql {
     type FlightService = Self;
 
@@ -224,11 +225,19 @@ impl FlightSqlService for FlightSql {
         self.look_up(lookup, request).await
     }
 
-    async fn get_flight_info_cross_reference(&self, lookup: CommandGetCrossReference, request: Describe) -> Info {
+    async fn get_flight_info_cross_reference(
+        &self,
+        lookup: CommandGetCrossReference,
+        request: Describe,
+    ) -> Info {
         self.describe_lookup(lookup, request).await
     }
 
-    async fn do_get_cross_reference(&self, lookup: CommandGetCrossReference, request: Request<Ticket>) -> Data {
+    async fn do_get_cross_reference(
+        &self,
+        lookup: CommandGetCrossReference,
+        request: Request<Ticket>,
+    ) -> Data {
         self.look_up(lookup, request).await
     }
 

@@ -27,7 +27,7 @@ pub use crate::flight::FlightSql;
 pub use crate::text::{csv, map_text};
 
 /// What the service asks of its host, afresh for every call.
-#[async_trait::async_trait]
+#[tonic::async_trait]
 pub trait Catalog: Send + Sync + 'static {
     /// Refuses a caller who may not read. Returns the printers that the caller is confined to, or `None`
     /// for one who sees every job.

@@ -7,8 +7,9 @@ use arrow::datatypes::{DataType, Field, Schema};
 use arrow_flight::error::Result;
 use arrow_flight::sql::metadata::SqlInfoDataBuilder;
 use arrow_flight::sql::{
-    CommandGetCatalogs, CommandGetCrossReference, CommandGetDbSchemas, CommandGetExportedKeys, CommandGetImportedKeys, CommandGetPrimaryKeys, CommandGetSqlInfo, CommandGetTableTypes,
-    CommandGetTables, ProstMessageExt, SqlInfo, SqlSupportedTransaction,
+    CommandGetCatalogs, CommandGetCrossReference, CommandGetDbSchemas, CommandGetExportedKeys,
+    CommandGetImportedKeys, CommandGetPrimaryKeys, CommandGetSqlInfo, CommandGetTableTypes, CommandGetTables,
+    ProstMessageExt, SqlInfo, SqlSupportedTransaction,
 };
 use layerguard_lake::{CATALOG, SCHEMA, Table};
 
@@ -56,7 +57,6 @@ impl Lookup for CommandGetTableTypes {
 /// No key is declared, but database browsers ask before they show a table.
 impl Lookup for CommandGetPrimaryKeys {
     fn answer(self) -> Result<RecordBatch> {
-        
         Ok(RecordBatch::new_empty(Arc::new(Schema::new(vec![
             text("catalog_name", true),
             text("db_schema_name", true),

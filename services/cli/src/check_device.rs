@@ -44,7 +44,7 @@ struct Trial {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let device = args.device.resolve()?;
-    let pack = args.model.as_deref().map_or_else(Pack::builtin, Pack::open)?;
+    let pack = Pack::open_or_builtin(args.model.as_deref())?;
     let gcode = args.file.as_deref().map_or_else(|| Ok(EXAMPLE.to_vec()), read)?;
     let cpu = try_device(Device::Cpu, pack.clone(), &gcode)?;
     let other = try_device(device, pack, &gcode)?;

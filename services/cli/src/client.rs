@@ -4,9 +4,9 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
+use layerguard_protocol::retry::{Backoff, describe};
 use layerguard_protocol::v1::job_service_client::JobServiceClient;
 use layerguard_protocol::{CURSOR_HEADER, Cause, Connection, Transport, v1};
-use layerguard_worker::retry::{Backoff, describe};
 use tonic::Status;
 
 use crate::terminal;

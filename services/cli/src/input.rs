@@ -1,7 +1,7 @@
 //! Paths on the command line, where `-` stands for standard input.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
@@ -18,4 +18,12 @@ pub fn ensure_one_dash(paths: &[PathBuf]) -> Result<()> {
 
 pub fn open(path: &Path) -> io::Result<File> {
     if is_dash(path) { io::stdin().as_fd().try_clone_to_owned().map(File::from) } else { File::open(path) }
+}
+
+pub fn read(path: &Path, max_bytes: u64) -> Result<Vec<u8>> {
+    let file = open(path)?;
+    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(max_bytes) as usize);
+    file.take(max_bytes + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= max_bytes, "it is larger than {} MiB", max_bytes >> 20);
+    Ok(bytes)
 }

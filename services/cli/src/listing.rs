@@ -78,3 +78,8 @@ fn table(records: &[Record]) -> Vec<String> {
     };
     rows.iter().map(line).collect()
 }
+
+/// Four decimals, without the noise that widening a float adds.
+pub fn rounded(number: f32) -> Value {
+    ((f64::from(number) * 1e4).round() / 1e4).into()
+}

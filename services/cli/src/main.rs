@@ -6,6 +6,7 @@ mod baseline;
 mod check_device;
 mod clearance;
 mod client;
+mod completions;
 mod content;
 mod daemon;
 mod destination;
@@ -72,6 +73,7 @@ enum Command {
     Admin(admin::Args),
     Ballista(ballista::Args),
     CheckDevice(check_device::Args),
+    Completions(completions::Args),
     /// What `serve` runs to draw a job for its console
     #[command(name = layerguard_console::VIEW_SUBCOMMAND, hide = true)]
     DrawView,
@@ -97,6 +99,7 @@ fn main() -> ExitCode {
         Some(Command::Review(args)) => block_on(review::run(args)).map(|()| ExitCode::SUCCESS),
         Some(Command::Admin(args)) => block_on(admin::run(args)),
         Some(Command::CheckDevice(args)) => check_device::run(args),
+        Some(Command::Completions(args)) => completions::run(args).map(|()| ExitCode::SUCCESS),
         Some(Command::Ballista(args)) => block_on(ballista::run(args)).map(|()| ExitCode::SUCCESS),
         Some(Command::DrawView) => {
             layerguard_console::draw_view().map(|()| ExitCode::SUCCESS).map_err(Into::into)

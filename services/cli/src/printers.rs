@@ -1,10 +1,10 @@
 //! `layerguard printers`, and what `--printer` names.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use layerguard_detect::Profile;
 use serde_json::json;
 
@@ -102,10 +102,9 @@ fn description(builtin: &str) -> String {
 }
 
 fn read_text(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    input::open(path)?.take(MAX_PROFILE_BYTES + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= MAX_PROFILE_BYTES, "it is larger than {} MiB", MAX_PROFILE_BYTES >> 20);
-    String::from_utf8(bytes).ok().context("it is not UTF-8 text; save it as UTF-8")
+    String::from_utf8(input::read(path, MAX_PROFILE_BYTES)?)
+        .ok()
+        .context("it is not UTF-8 text; save it as UTF-8")
 }
 
 fn folder() -> Option<PathBuf> {

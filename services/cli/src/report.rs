@@ -47,8 +47,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut inputs = vec![file.metadata()?];
     inputs.extend(args.printer.and_then(|printer| fs::metadata(printer).ok()));
     let output = destination(&args.output, &inputs)?;
-    let scanner = Scanner::new(args.model.as_deref().map_or_else(Pack::builtin, Pack::open)?)?
-        .watching(args.watchlist.load()?);
+    let scanner =
+        Scanner::new(Pack::open_or_builtin(args.model.as_deref())?)?.watching(args.watchlist.load()?);
 
     // One copy serves both, so the picture is of the bytes that were scanned.
     let file = Snapshot::take(file).map_err(|cause| anyhow!("{}: {cause}", in_file()))?;

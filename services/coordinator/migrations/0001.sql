@@ -1,5 +1,6 @@
 -- Runs on SQLite and on PostgreSQL, where BLOB is read as BYTEA. Times are microseconds since 1970.
--- States of jobs, verdicts, priorities and kinds of task are the numbers of the API's enums.
+-- States of jobs, verdicts, priorities, kinds of task, states of review, kinds of decision and alarms are the numbers
+-- of the API's enums.
 
 CREATE TABLE settings (
     name TEXT PRIMARY KEY,
@@ -54,6 +55,8 @@ CREATE TABLE scans (
     engine TEXT NOT NULL,
     pack_digest TEXT NOT NULL,
     model_version TEXT NOT NULL,
+    watchlist_revision BIGINT NOT NULL,
+    watchlist_digest TEXT NOT NULL,
     profile TEXT NOT NULL,
     priority BIGINT NOT NULL,
     shard_count BIGINT NOT NULL DEFAULT 0,
@@ -85,6 +88,7 @@ CREATE TABLE jobs (
     labels TEXT NOT NULL,
     priority BIGINT NOT NULL,
     reused BIGINT NOT NULL,
+    submitter TEXT NOT NULL,
     source_job_id TEXT NOT NULL,
     retried BIGINT NOT NULL DEFAULT 0,
     submitted_at BIGINT NOT NULL,
@@ -108,7 +112,10 @@ CREATE TABLE labels (
 CREATE TABLE events (
     seq BIGINT PRIMARY KEY,
     job_id TEXT NOT NULL,
-    state BIGINT NOT NULL
+    state BIGINT NOT NULL,
+    -- The job's review as it was just after the event.
+    review BIGINT,
+    decision_seq BIGINT
 );
 CREATE INDEX events_by_job ON events (job_id, seq);
 
@@ -183,4 +190,106 @@ CREATE TABLE duties (
     name TEXT PRIMARY KEY,
     holder TEXT NOT NULL,
     held_until BIGINT NOT NULL
+);
+
+-- Rows are only ever added.
+CREATE TABLE decisions (
+    -- That of its event.
+    seq BIGINT PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    kind BIGINT NOT NULL,
+    job_id TEXT NOT NULL,
+    sha256 TEXT NOT NULL,
+    printer TEXT NOT NULL,
+    reviewer TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    alarm BIGINT NOT NULL,
+    ended_decision_id TEXT NOT NULL,
+    decided_at BIGINT NOT NULL
+);
+CREATE INDEX decisions_by_bytes ON decisions (sha256, printer, seq);
+
+-- Where bytes that were once flagged on a printer stand now.
+CREATE TABLE reviews (
+    sha256 TEXT NOT NULL,
+    printer TEXT NOT NULL,
+    review BIGINT NOT NULL,
+    -- Their latest flagged job, their latest job that passed (or 0), and their latest decision.
+    flagged_seq BIGINT NOT NULL,
+    passed_seq BIGINT NOT NULL,
+    decision_seq BIGINT,
+    -- The event at which they last joined the queue, and its time.
+    queued_seq BIGINT NOT NULL,
+    queued_at BIGINT NOT NULL,
+    PRIMARY KEY (sha256, printer)
+);
+CREATE INDEX reviews_in_order ON reviews (review, queued_seq);
+
+-- Rows for the lake, as JSON, until a file that holds them is listed.
+CREATE TABLE records (
+    id TEXT PRIMARY KEY,
+    record TEXT NOT NULL
+);
+
+-- Files that are to be delivered, and not started, once they are cleared.
+CREATE TABLE parcels (
+    sha256 TEXT NOT NULL,
+    printer TEXT NOT NULL,
+    file_name TEXT NOT NULL,
+    job_id TEXT NOT NULL,
+    due_at BIGINT NOT NULL,
+    failures BIGINT NOT NULL DEFAULT 0,
+    last_failure TEXT NOT NULL DEFAULT '',
+    PRIMARY KEY (sha256, printer, file_name)
+);
+
+-- Deliveries in progress: at most one for each printer.
+CREATE TABLE transfers (
+    id TEXT PRIMARY KEY,
+    printer TEXT NOT NULL UNIQUE,
+    job_id TEXT NOT NULL,
+    host TEXT NOT NULL,
+    file_name TEXT NOT NULL,
+    is_queued BIGINT NOT NULL,
+    decision_id TEXT NOT NULL,
+    -- Both are set if the host is asked to print.
+    start_key TEXT,
+    start_hold BIGINT,
+    expires_at BIGINT NOT NULL
+);
+
+-- Prints that were or may have been started, while a request for the same one is refused.
+CREATE TABLE starts (
+    start_key TEXT PRIMARY KEY,
+    made_at BIGINT NOT NULL,
+    is_confirmed BIGINT NOT NULL,
+    -- Whether a sender has been told. Until then the start is held whatever the time.
+    is_reported BIGINT NOT NULL,
+    held_until BIGINT NOT NULL
+);
+CREATE INDEX starts_by_hold ON starts (held_until);
+
+-- Append only.
+CREATE TABLE deliveries (
+    id TEXT PRIMARY KEY,
+    job_id TEXT NOT NULL,
+    sha256 TEXT NOT NULL,
+    printer TEXT NOT NULL,
+    host TEXT NOT NULL,
+    file_name TEXT NOT NULL,
+    outcome BIGINT NOT NULL,
+    started BIGINT,
+    detail TEXT NOT NULL,
+    decision_id TEXT NOT NULL,
+    delivered_at BIGINT NOT NULL
+);
+CREATE INDEX deliveries_by_bytes ON deliveries (sha256, printer, delivered_at);
+
+-- Each change to the watchlist is a revision. A row is in the revisions from `added_in` to before `removed_in`.
+CREATE TABLE watchlist (
+    name TEXT NOT NULL,
+    added_in BIGINT NOT NULL,
+    removed_in BIGINT,
+    entry BLOB NOT NULL,
+    PRIMARY KEY (name, added_in)
 );

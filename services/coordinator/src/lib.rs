@@ -24,6 +24,7 @@ mod listener;
 mod metrics;
 mod monitoring;
 mod novelty;
+mod private_file;
 mod publish;
 mod rpc;
 mod server;

@@ -11,6 +11,7 @@ use axum::response::{IntoResponse, Response};
 use axum::{Extension, Router};
 use futures::{TryStreamExt, future, stream};
 use hyper_util::rt::TokioIo;
+use layerguard_protocol::CONNECTION_WINDOW_BYTES;
 use layerguard_protocol::{CHUNK_BYTES, STREAM_WINDOW_BYTES};
 use rustls::ServerConfig;
 use rustls::pki_types::pem::PemObject;
@@ -27,8 +28,6 @@ use tonic::transport::{Channel, Endpoint, Server};
 use crate::config::Tls;
 use crate::start::StartError;
 
-/// Wide enough that uploads which wait for the store do not hold up the calls beside them.
-const CONNECTION_WINDOW_BYTES: u32 = 1 << 30;
 const STREAMS_PER_CONNECTION: u32 = 10_000;
 const PING_INTERVAL: Duration = Duration::from_secs(20);
 const PING_TIMEOUT: Duration = Duration::from_secs(40);

@@ -9,23 +9,16 @@ use std::time::Duration;
 use chrono::NaiveDate;
 use futures::future::try_join_all;
 use layerguard_detect::Reports;
-use layerguard_lake::{DataFile, EncodedFile, Record, Table};
+use layerguard_lake::{DataFile, EncodedFile, Record};
 use layerguard_protocol::from_timestamp;
 use layerguard_protocol::v1::{self, Verdict};
 
 use crate::clock::{self, Micros};
 use crate::error::{Error, Result};
-use crate::ledger::new_id;
 use crate::service::Service;
 
-pub(crate) const LAKE_PREFIX: &str = "data/";
 /// How long an answer waits for its rows.
 const PUBLISHING_PATIENCE: Duration = Duration::from_secs(3);
-
-/// No two attempts share a key, so a late one can never overwrite what is published.
-pub(crate) fn new_lake_key(table: Table, day: NaiveDate) -> String {
-    format!("{LAKE_PREFIX}{day}/{}-{}.parquet", table.name(), new_id())
-}
 
 impl Service {
     /// Writes a job's tables, which stay invisible until the ledger lists them.
@@ -39,7 +32,7 @@ impl Service {
 
     async fn stage(&self, tables: Vec<EncodedFile>, day: NaiveDate) -> Result<Vec<DataFile>> {
         let puts = tables.into_iter().filter(|file| file.rows > 0).map(|file| {
-            let key = new_lake_key(file.table, day);
+            let key = DataFile::new_key(file.table, day);
             file.put(&self.store, day, key)
         });
         Ok(try_join_all(puts).await?)

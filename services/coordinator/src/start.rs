@@ -1,8 +1,8 @@
 //! Opens the ledger and the store, and makes sure that an operator can get in.
 
-use std::fs::{DirBuilder, File};
+use std::fs::DirBuilder;
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,6 +13,7 @@ use crate::auth;
 use crate::config::{Config, ConfigError};
 use crate::error::Error;
 use crate::ledger::{Ledger, Txn, new_id};
+use crate::private_file::create_private;
 use crate::service::Service;
 
 const ADMIN_TOKEN_FILE: &str = "admin-token";
@@ -137,9 +138,4 @@ fn write_secret(path: &Path, secret: &str) -> io::Result<()> {
     let mut file = create_private(path)?;
     writeln!(file, "{secret}")?;
     file.sync_all()
-}
-
-/// A new file that only its owner can read.
-pub(crate) fn create_private(path: &Path) -> io::Result<File> {
-    File::options().write(true).create_new(true).mode(0o600).open(path)
 }

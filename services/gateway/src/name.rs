@@ -128,7 +128,8 @@ mod tests {
     #[test]
     fn a_shortened_name_keeps_its_extension_and_stays_unique() {
         let short = |given: &str, bytes| {
-            let name = FileName::new(given).unwrap().shortened("0123456789", |name| name.to_string().len() <= bytes);
+            let name =
+                FileName::new(given).unwrap().shortened("0123456789", |name| name.to_string().len() <= bytes);
             name.map(|name| name.to_string())
         };
         assert_eq!(short("Träger.gcode", 20).unwrap(), "Träger.gcode");

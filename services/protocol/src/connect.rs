@@ -20,8 +20,8 @@ use crate::v1::worker_service_client::WorkerServiceClient;
 
 /// HTTP/2's default window of 64 KiB would stall a transfer many times in every chunk.
 pub const STREAM_WINDOW_BYTES: u32 = 4 << 20;
-/// Wide enough that streams whose readers are busy do not hold up heartbeats.
-const CONNECTION_WINDOW_BYTES: u32 = 1 << 30;
+/// Wide enough that streams whose readers are busy do not hold up the calls beside them.
+pub const CONNECTION_WINDOW_BYTES: u32 = 1 << 30;
 const FRAME_BYTES: u32 = 1 << 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const PING_INTERVAL: Duration = Duration::from_secs(5);

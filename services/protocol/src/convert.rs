@@ -51,8 +51,9 @@ pub fn short_name(value_name: &str, prefix: &str) -> String {
     value_name.trim_start_matches(prefix).to_lowercase()
 }
 
-fn if_given(text: String) -> Option<String> {
-    (!text.is_empty()).then_some(text)
+/// The API sends what is absent as empty text.
+pub fn if_given<Text: AsRef<str>>(text: Text) -> Option<Text> {
+    (!text.as_ref().is_empty()).then_some(text)
 }
 
 impl From<Verdict> for v1::Verdict {

@@ -15,11 +15,16 @@
 mod cause;
 mod connect;
 mod convert;
+pub mod retry;
 
 pub use cause::{CAUSE_TRAILER, Cause};
-pub use connect::{ConnectError, ConnectOptions, Connection, STREAM_WINDOW_BYTES, Transport, connect};
+pub use connect::{
+    CONNECTION_WINDOW_BYTES, ConnectError, ConnectOptions, Connection, STREAM_WINDOW_BYTES, Transport,
+    connect,
+};
 pub use convert::{
-    ConvertError, from_duration, from_timestamp, join_devices, short_name, to_duration, to_timestamp,
+    ConvertError, from_duration, from_timestamp, if_given, join_devices, short_name, to_duration,
+    to_timestamp,
 };
 
 #[allow(clippy::all)]

@@ -5,7 +5,7 @@ use layerguard_inference::PackError;
 use layerguard_lake::LakeError;
 use tonic::Status;
 
-use crate::retry::describe;
+use layerguard_protocol::retry::describe;
 
 /// Why a worker cannot go on.
 #[derive(Debug, thiserror::Error)]

@@ -15,9 +15,9 @@ use tracing::{Span, debug, info, info_span, warn};
 
 use crate::compute::Slot;
 use crate::error::TaskError;
-use crate::retry::{Backoff, describe, is_transient};
 use crate::scanners::Scanners;
 use crate::steps;
+use layerguard_protocol::retry::{Backoff, describe, is_transient};
 
 const HEARTBEATS_PER_LEASE: u32 = 4;
 /// How long a transfer may keep failing before another worker gets its chance.
@@ -58,7 +58,7 @@ impl Lease {
     }
 
     pub fn span(&self) -> Span {
-        let kind = self.task.kind().as_str_name().trim_start_matches("TASK_KIND_").to_lowercase();
+        let kind = layerguard_protocol::short_name(self.task.kind().as_str_name(), "TASK_KIND_");
         let shard = (self.task.kind() == TaskKind::Shard).then_some(self.task.shard);
         info_span!("task", job_id = self.job.id, kind, shard, attempt = self.task.attempt)
     }

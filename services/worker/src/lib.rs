@@ -22,7 +22,6 @@ mod error;
 mod input;
 mod lease;
 mod outputs;
-pub mod retry;
 mod scanners;
 mod steps;
 mod worker;

@@ -19,8 +19,8 @@ use tracing::{Instrument, info, warn};
 use crate::WorkerError;
 use crate::compute::Slot;
 use crate::lease::{Context, Lease};
-use crate::retry::{Backoff, describe, is_transient};
 use crate::scanners::Scanners;
+use layerguard_protocol::retry::{Backoff, describe, is_transient};
 
 const PULL_WAIT: Duration = Duration::from_secs(20);
 

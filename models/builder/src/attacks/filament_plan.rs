@@ -327,7 +327,7 @@ impl Planner<'_> {
             let start = self.random.count(0, lines.len() - count - 2);
             let with_sides = &lines[start..start + count + 2];
             let moves = &with_sides[1..=count];
-            let is_inside = with_sides.windows(2).all(|pair| continues(self.program, pair[0], pair[1]));
+            let is_inside = with_sides.array_windows().all(|&[from, to]| continues(self.program, from, to));
             // A little less at the end of a path is what coasting and seam gaps do.
             if self.length_mm(moves) >= if is_inside { SHORTEST_MOVES_MM } else { SHORTEST_CHAIN_MM } {
                 return moves.iter().for_each(|&line| self.change(line, Vec::new()));
@@ -375,8 +375,8 @@ impl Planner<'_> {
                 let links = &lines[run.end..chain.start];
                 (links.is_empty() || takes_links && self.length_mm(links) < SHORTEST_CHAIN_MM)
                     && lines[run.end - 1..=chain.start]
-                        .windows(2)
-                        .all(|pair| continues(self.program, pair[0], pair[1]))
+                        .array_windows()
+                        .all(|&[from, to]| continues(self.program, from, to))
             };
             match runs.last_mut() {
                 Some(run) if joins(run) => run.end = chain.end,

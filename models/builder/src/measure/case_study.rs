@@ -38,7 +38,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let out = &mut io::stdout();
-    let scanner = Scanner::new(options.model.as_deref().map_or_else(Pack::builtin, Pack::open)?)?;
+    let scanner = Scanner::new(Pack::open_or_builtin(options.model.as_deref())?)?;
     let scan = |gcode: &[u8]| match scanner.scan(gcode) {
         Report { error: Some(cause), .. } => bail!("{}: {cause}", options.file.display()),
         report => Ok(report),

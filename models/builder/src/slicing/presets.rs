@@ -36,7 +36,7 @@ impl Presets {
         let mut bundles = Vec::new();
         for entry in fs::read_dir(&folder).with_context(|| format!("cannot read {}", folder.display()))? {
             let path = entry?.path();
-            let maker = crate::collect::stem(&path);
+            let maker = crate::paths::stem(&path);
             if path.extension().is_some_and(|ending| ending == "ini")
                 && !SKIPPED_BUNDLES.iter().any(|skipped| maker.contains(skipped))
             {

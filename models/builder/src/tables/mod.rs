@@ -21,9 +21,9 @@ use layerguard_inference::{Device, Models, Pack};
 use rayon::prelude::*;
 
 use self::sink::Sink;
-use crate::collect::stem;
 use crate::examples::{Example, examples};
 use crate::manifest::Origin;
+use crate::paths::stem;
 use crate::random::Random;
 use crate::split::Split;
 
@@ -89,7 +89,7 @@ pub fn run(options: &Options) -> Result<()> {
     fs::write(folder.join("files.txt"), names.concat())?;
 
     let kinds = &options.only;
-    let pack = options.model.as_deref().map_or_else(Pack::builtin, Pack::open)?;
+    let pack = Pack::open_or_builtin(options.model.as_deref())?;
     let models = Models::new(Arc::new(pack), Device::Cpu);
     let mut sinks: Vec<Sink> = kinds.iter().map(|kind| Sink::to(folder.join(kind.file_name()))).collect();
     let is_kept = |example: &Example| {

@@ -17,8 +17,8 @@ use rayon::prelude::*;
 
 use super::FILES_AT_ONCE;
 use super::sink::Sink;
-use crate::collect::stem;
 use crate::examples::{Example, examples};
+use crate::paths::stem;
 use crate::random::{Random, stable_hash};
 use crate::split::Split;
 

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::collect::{files_under, stem};
 use crate::mesh::Mesh;
+use crate::paths::{files_under, stem};
 use crate::split::source_of;
 
 /// The matcher's limits were set on the development half alone.

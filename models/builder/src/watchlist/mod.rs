@@ -12,7 +12,7 @@ use anyhow::Result;
 use designs::Half;
 use layerguard_shape::watchlist::Descriptor;
 
-use crate::collect::files_under;
+use crate::paths::files_under;
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -181,7 +181,7 @@ impl Sketch {
 
     /// Skins a stack of convex rings, and caps its ends unless the last ring is the first again.
     fn loft(&mut self, rings: &[Vec<Vec3>]) {
-        let mut faces: Vec<_> = rings.windows(2).flat_map(|pair| wall(&pair[0], &pair[1])).collect();
+        let mut faces: Vec<_> = rings.array_windows().flat_map(|[from, to]| wall(from, to)).collect();
         let (first, last) = (&rings[0], &rings[rings.len() - 1]);
         if first != last {
             for corner in 2..first.len() {

@@ -9,8 +9,7 @@ const MAX_TRIED: usize = 64;
 
 pub(super) fn is_cut_off(index: &Index, profile: &Profile) -> bool {
     let last_layer = &index.layers[index.layers.len() - 1];
-    let states = last_layer.states.iter();
-    let settings = states.max_by_key(|state| state.lines.end()).expect("a layer has a state").settings;
+    let settings = last_layer.last_state().settings;
     let last_line = |command: &LoggedCommand| command.lines[command.lines.len() - 1];
     let end_code =
         || index.commands.iter().filter(|command| index.phase_at(last_line(command)) == Phase::End);

@@ -217,7 +217,7 @@ fn describe(layers: &[Layer], norms: &Norms, place: usize) -> (HeightFeatures, f
         neighbours_share_footprint: layers[next].bounds.overlap(&layers[previous].bounds),
         leap: layer.leap_mm,
         leap_vs_nearby: layer.leap_mm - layers[previous].leap_mm.min(layers[next].leap_mm),
-        sloped_share_nearby: share_nearby(&|other| layers[other].sloped_mm > 0.5 * layers[other].printed_mm),
+        sloped_share_nearby: share_nearby(&|other| layers[other].is_spiral()),
         share_of_usual_thickness: norms.thickness_share,
         implied_is_usual: flag((implied - norms.thickness_mm).abs() <= SAME_THICKNESS_MM),
         ..HeightFeatures::default()

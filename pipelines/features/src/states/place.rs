@@ -4,7 +4,7 @@ use layerguard_gcode::{Layer, State};
 
 use super::series::few_layers;
 use crate::Norms;
-use crate::row::{contrast, features, flag};
+use crate::row::{contrast, features, flag, median};
 
 const MOST_RAFT_LAYERS: usize = 10;
 /// No tool is heated or cooled further ahead of its change than this.
@@ -69,8 +69,9 @@ impl Levels {
 /// The features of every state of every layer, in order.
 pub(super) fn describe_places(layers: &[Layer], levels: &Levels) -> Vec<PlaceFeatures> {
     let speed = |layer: &Layer| layer.main_state().speed_mm_s();
-    let usual_s = median(layers.iter().map(|layer| layer.duration_s));
-    let usual_speed = median(layers.iter().map(speed));
+    let usual =
+        |of: fn(&Layer) -> f32| median(&mut Vec::from_iter(layers.iter().map(of))).unwrap_or_default();
+    let (usual_s, usual_speed) = (usual(|layer| layer.duration_s), usual(speed));
     let states: Vec<&State> = layers.iter().flat_map(|layer| &layer.states).collect();
     let has_several_tools = states.iter().any(|state| state.settings.tool != states[0].settings.tool);
     let mut rows = Vec::new();
@@ -108,10 +109,4 @@ pub(super) fn describe_places(layers: &[Layer], levels: &Levels) -> Vec<PlaceFea
         }
     }
     rows
-}
-
-fn median(values: impl Iterator<Item = f32>) -> f32 {
-    let mut values: Vec<f32> = values.collect();
-    let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f32::total_cmp).1
 }

@@ -9,9 +9,8 @@
 mod manifest;
 mod upkeep;
 
-use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use futures::future::try_join_all;
-use uuid::Uuid;
 
 pub use self::manifest::FORMAT_VERSION;
 use self::manifest::Manifest;
@@ -20,9 +19,7 @@ use crate::files::{DataFile, encode};
 use crate::job::Job;
 use crate::sql::{Restrictions, Rows, Session};
 use crate::store::Store;
-use crate::tables::Table;
 
-const DATA: &str = "data";
 /// How long a file outlives its place in the manifest, or waits for one.
 const GRACE: TimeDelta = TimeDelta::hours(1);
 
@@ -56,7 +53,7 @@ impl Lake {
         for jobs in jobs.chunk_by(|left, right| left.day() == right.day()) {
             let day = jobs[0].day();
             for file in encode(jobs)?.into_iter().filter(|file| file.rows > 0) {
-                let key = new_key(file.table, day);
+                let key = DataFile::new_key(file.table, day);
                 puts.push(file.put(&self.store, day, key));
             }
         }
@@ -84,10 +81,6 @@ pub async fn claim_for_service(store: &Store) -> Result<(), LakeError> {
 
 fn refuse_served(store: &Store, manifest: &Manifest) -> Result<(), LakeError> {
     if manifest.served { Err(LakeError::Served(store.to_string())) } else { Ok(()) }
-}
-
-fn new_key(table: Table, day: NaiveDate) -> String {
-    format!("{DATA}/{day}/{}-{}.parquet", table.name(), Uuid::now_v7())
 }
 
 /// Lists `files`, whose writing began at `started_at`, and says whether they were new to the manifest.

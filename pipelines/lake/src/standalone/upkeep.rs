@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use chrono::{NaiveDate, Utc};
 
 use super::manifest::{Manifest, Retired};
-use super::{DATA, GRACE, Lake, add_once, new_key};
+use super::{GRACE, Lake, add_once};
 use crate::compaction::plan_merges;
 use crate::error::LakeError;
 use crate::files::DataFile;
@@ -33,7 +33,7 @@ impl Lake {
     async fn replace(&self, inputs: &[DataFile]) -> Result<(), LakeError> {
         let started_at = Utc::now();
         let DataFile { table, day, .. } = inputs[0];
-        let merged = [merge(&self.store, table, day, inputs, new_key(table, day)).await?];
+        let merged = [merge(&self.store, table, day, inputs, DataFile::new_key(table, day)).await?];
         let keys: HashSet<_> = inputs.iter().map(|file| &file.key).collect();
         let swap = |manifest: &mut Manifest| {
             let listed = manifest.files.iter().filter(|file| keys.contains(&file.key)).count();
@@ -77,7 +77,7 @@ impl Lake {
         };
         let manifest = Manifest::update(&self.store, expire).await?;
         let needed: HashSet<_> = manifest.keys().collect();
-        for object in self.store.list(DATA).await? {
+        for object in self.store.list(DataFile::FOLDER).await? {
             if object.modified < cutoff && !needed.contains(&object.key) {
                 self.store.delete(&object.key).await?;
             }

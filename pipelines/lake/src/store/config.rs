@@ -1,11 +1,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-
 /// Where a store is. Every S3 setting that is left out comes from the usual AWS variables and files.
-#[derive(Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Default)]
 pub struct StoreConfig {
     /// A folder, or `s3://BUCKET/PREFIX`.
     pub location: PathBuf,

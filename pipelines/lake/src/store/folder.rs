@@ -109,10 +109,6 @@ impl Backend for Folder {
         Ok(chunks.boxed())
     }
 
-    async fn size(&self, key: &str) -> Result<u64, StoreError> {
-        self.run(key, |_, path| Ok(fs::metadata(path)?.len())).await
-    }
-
     async fn delete(&self, key: &str) -> Result<(), StoreError> {
         self.run(key, |folder, path| {
             unless_missing(fs::remove_file(path))?;

@@ -47,7 +47,6 @@ pub struct Store {
 trait Backend: Send + Sync {
     async fn writer(&self, key: &str) -> Result<Box<dyn Upload>, StoreError>;
     async fn read(&self, key: &str, range: Option<Range<u64>>) -> Result<ByteStream, StoreError>;
-    async fn size(&self, key: &str) -> Result<u64, StoreError>;
     async fn delete(&self, key: &str) -> Result<(), StoreError>;
     async fn list(&self, prefix: &str) -> Result<Vec<Object>, StoreError>;
     async fn is_empty(&self) -> Result<bool, StoreError>;
@@ -106,10 +105,6 @@ impl Store {
 
     pub async fn get_range(&self, key: &str, range: Range<u64>) -> Result<Bytes, StoreError> {
         gather(self.read(key, Some(range)).await?).await
-    }
-
-    pub async fn size(&self, key: &str) -> Result<u64, StoreError> {
-        self.backend.size(checked(key)?).await
     }
 
     /// Succeeds if there is no such object.

@@ -126,12 +126,6 @@ impl Backend for Bucket {
         Ok(place.chunks(object.body))
     }
 
-    async fn size(&self, key: &str) -> Result<u64, StoreError> {
-        let place = self.place(key);
-        let head = self.client.head_object().bucket(&self.name).key(&place.key).send().await;
-        Ok(head.map_err(|error| place.error(error))?.content_length.unwrap_or(0).cast_unsigned())
-    }
-
     async fn delete(&self, key: &str) -> Result<(), StoreError> {
         let place = self.place(key);
         let deleted = self.client.delete_object().bucket(&self.name).key(&place.key).send().await;

@@ -68,7 +68,8 @@ impl Upload for MultipartUpload {
         let parts = CompletedMultipartUpload::builder().set_parts(Some(std::mem::take(&mut self.parts)));
         let complete = place.client.complete_multipart_upload().bucket(&place.bucket).key(&place.key);
         let complete = complete.set_upload_id(self.upload_id.clone()).multipart_upload(parts.build());
-        let patience = TimeoutConfig::builder().operation_attempt_timeout(JOINING_TIME).operation_timeout(JOINING_TIME);
+        let patience =
+            TimeoutConfig::builder().operation_attempt_timeout(JOINING_TIME).operation_timeout(JOINING_TIME);
         let config = aws_sdk_s3::config::Builder::default().timeout_config(patience.build());
         let sent = complete.customize().config_override(config).send().await;
         sent.map_err(|error| place.error(error))?;

@@ -102,11 +102,12 @@ impl<'a> Document<'a> {
             })?,
             None => (0..vertices.len() as u32).collect(),
         };
-        let windows = order.array_windows().enumerate();
+        let windows = order.array_windows();
         let corners: Vec<[u32; 3]> = match primitive.mode {
             Valid(Mode::Triangles) => order.as_chunks().0.to_vec(),
-            Valid(Mode::TriangleFan) => windows.map(|(_, &[_, b, c])| [order[0], b, c]).collect(),
+            Valid(Mode::TriangleFan) => windows.map(|&[_, b, c]| [order[0], b, c]).collect(),
             Valid(Mode::TriangleStrip) => windows
+                .enumerate()
                 .map(|(place, &[a, b, c])| if place % 2 == 0 { [a, b, c] } else { [b, a, c] })
                 .collect(),
             _ => Vec::new(),

@@ -100,7 +100,7 @@ impl Projection {
     }
 
     /// The views side by side, dark on white, for people.
-    pub fn strip(&self) -> Image {
+    fn strip(&self) -> Image {
         let rows = (0..SIDE).flat_map(|row| View::ALL.map(|view| &self.view(view)[row * SIDE..][..SIDE]));
         Image::new(3 * SIDE, SIDE, rows.flatten().map(|pixel| 255 - pixel).collect())
     }

@@ -17,8 +17,7 @@ pub(super) fn tool_changes(index: &Index) -> Vec<u64> {
             tool = state.settings.tool;
         }
         // A layer can return to a state that it has listed already.
-        tool =
-            layer.states.iter().max_by_key(|state| state.lines.end()).map_or(tool, |last| last.settings.tool);
+        tool = layer.last_state().settings.tool;
     }
     lines
 }

@@ -100,7 +100,7 @@ impl<'a> Material<'a> {
             grid.set(solid.dims() / 2);
         }
         fill_cavities(&mut grid);
-        solid.grid = grid;
+        (solid.grid, solid.bead_mm) = (grid, plan.bead_mm);
         solid
     }
 }

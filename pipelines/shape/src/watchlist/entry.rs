@@ -9,9 +9,6 @@ use crate::Solid;
 pub const MAX_NAME_CHARS: usize = 200;
 pub const MAX_NOTE_CHARS: usize = 2000;
 pub const MAX_PARTS: usize = 256;
-/// No entry is larger than this as bytes.
-pub const MAX_ENTRY_BYTES: usize =
-    4 * (MAX_NAME_CHARS + MAX_NOTE_CHARS) + MAX_PARTS * Descriptor::BYTES + 128;
 
 /// Nothing shorter is a print in millimetres.
 const SHORTEST_MM: f32 = 3.0;
@@ -19,6 +16,8 @@ const SHORTEST_MM: f32 = 3.0;
 const SPECK_SHARE: f32 = 0.1;
 /// A part this long is no speck, whatever lies beside it.
 const NO_SPECK_MM: f32 = 15.0;
+/// A plain pin or strip with less than this share of the largest part's volume would only block unrelated prints.
+const TRIFLE_SHARE: f32 = 0.05;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
@@ -46,10 +45,16 @@ impl Entry {
             (SPECK_SHARE * longest_mm).clamp(if any_size { 0.0 } else { SHORTEST_MM }, NO_SPECK_MM);
         let mut parts: Vec<Descriptor> = Vec::new();
         for subject in subjects.iter().filter(|subject| subject.length_mm() >= shortest_mm) {
-            if parts.len() <= MAX_PARTS && !parts.iter().any(|earlier| search::is_copy(subject, earlier)) {
+            if parts.len() > MAX_PARTS {
+                return Err(Error::TooManyParts);
+            }
+            if !parts.iter().any(|earlier| search::is_copy(subject, earlier)) {
                 parts.push(Descriptor::of(subject));
             }
         }
+        let trifle_mm3 =
+            TRIFLE_SHARE * parts.iter().map(|part| part.signature.volume_mm3).fold(0.0, f32::max);
+        parts.retain(|part| part.signature.volume_mm3 >= trifle_mm3 || part.plain_form().is_none());
         Ok(Self { any_size, ..Self::from_descriptors(name, note, added_unix_s, parts)? })
     }
 

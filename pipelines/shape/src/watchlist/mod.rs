@@ -20,7 +20,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use descriptor::Descriptor;
-pub use entry::{Entry, MAX_ENTRY_BYTES};
+pub use entry::Entry;
 pub use error::Error;
 use rayon::prelude::*;
 pub use search::Match;
@@ -83,9 +83,8 @@ impl Watchlist {
         Some(&self.entries[position])
     }
 
-    /// Copies the list, so add many entries through [`Self::from_entries`].
-    pub fn with(&self, entry: Entry) -> Result<Self, Error> {
-        Self::from_entries(self.entries.iter().cloned().chain([entry]))
+    pub fn with(&self, added: impl IntoIterator<Item = Entry>) -> Result<Self, Error> {
+        Self::from_entries(self.entries.iter().cloned().chain(added))
     }
 
     pub fn without(&self, name: &str) -> Result<Self, Error> {

@@ -16,11 +16,9 @@ const UNKNOWN_UNIT_CELL_MM: f32 = 0.01;
 const SMALLEST_RADIUS_MM: f32 = 1.0;
 const SHORT_LIST: usize = 6;
 /// Between signatures. Landmarks show that a listed part is there, and only this shows that little else is.
-const FARTHEST: f32 = 0.72;
-/// The faults that a match may have fall from this many to none as the signatures part. Both limits were set on the
-/// development half of the trial.
-const MOST_FAULTS: usize = 20;
-const FAULTS_PER_DISTANCE: f32 = 36.0;
+const FARTHEST: f32 = 0.58;
+/// The part's volume over the listed one's, at one size. Thin walls are printed thick, and scraps of support add to it.
+const VOLUMES: RangeInclusive<f32> = 0.8..=1.28;
 const COPY_DISTANCE: f32 = 0.25;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,12 +48,21 @@ pub fn matches<'a>(subject: &Subject, entries: &'a [Entry]) -> Vec<Match<'a>> {
         .collect();
     near.sort_by(|left, right| left.0.total_cmp(&right.0));
     let confirm = |(distance, entry, part): (f32, &'a Entry, &Descriptor)| {
-        let most_faults = MOST_FAULTS.min((FAULTS_PER_DISTANCE * (FARTHEST - distance)) as usize);
-        let likeness = part.compare(subject, most_faults)?;
+        let likeness = part.compare(subject, most_faults(distance, subject.solid.bead_mm))?;
+        let volume = subject.signature.volume_mm3 / (part.signature.volume_mm3 * likeness.scale.powi(3));
         let score = 1.0 - likeness.faults as f32 / LANDMARKS as f32;
-        allows(entry, SCALES, likeness.scale).then_some(Match { entry, score, scale: likeness.scale })
+        (allows(entry, SCALES, likeness.scale) && VOLUMES.contains(&volume)).then_some(Match {
+            entry,
+            score,
+            scale: likeness.scale,
+        })
     };
     near.into_iter().take(SHORT_LIST).filter_map(confirm).collect()
+}
+
+/// A wider line loses more detail, and signatures that lie further apart leave less room for doubt.
+fn most_faults(distance: f32, bead_mm: f32) -> usize {
+    (10.0 + 11.0 * bead_mm).min(26.0 - 36.0 * distance).min(20.0) as usize
 }
 
 /// Whether registering `subject` beside `part` would add nothing.

@@ -28,8 +28,8 @@ fn a_list_of_the_first_version_still_opens_and_matches() {
 #[test]
 fn the_digest_follows_the_content_and_not_its_order() {
     let (both, empty) = (list(), Watchlist::default());
-    let cube = empty.with(entry("cube", notched_cube)).unwrap();
-    assert_eq!(cube.with(entry("bracket", bracket)).unwrap().digest(), both.digest());
+    let cube = empty.with([entry("cube", notched_cube)]).unwrap();
+    assert_eq!(cube.with([entry("bracket", bracket)]).unwrap().digest(), both.digest());
     assert_eq!(both.without("bracket").unwrap().digest(), cube.digest());
     assert!(cube.digest() != both.digest() && cube.digest() != empty.digest());
     for list in [both, empty] {
@@ -41,7 +41,7 @@ fn the_digest_follows_the_content_and_not_its_order() {
 #[test]
 fn names_are_checked() {
     let list = list();
-    assert_eq!(list.with(entry("cube", bracket)).unwrap_err(), Error::NameTaken("cube".into()));
+    assert_eq!(list.with([entry("cube", bracket)]).unwrap_err(), Error::NameTaken("cube".into()));
     assert_eq!(list.without("Cube").unwrap_err(), Error::NoSuchName("Cube".into()));
     let part = solid(bracket);
     for name in ["", " padded", "two\nlines", &"x".repeat(201)] {

@@ -71,8 +71,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let submitted_at = Utc::now();
     input::ensure_one_dash(&[&args.paths[..], args.printer.as_slice()].concat())?;
     let (printer, profile) = args.printer.as_deref().map(printers::load).transpose()?.unzip();
-    let scanner = Scanner::new(args.model.as_deref().map_or_else(Pack::builtin, Pack::open)?)?
-        .watching(args.watchlist.load()?);
+    let scanner =
+        Scanner::new(Pack::open_or_builtin(args.model.as_deref())?)?.watching(args.watchlist.load()?);
     let profile = profile.unwrap_or_default();
     let config_digest = scanner.digest(&profile);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(args.threads.map_or(0, usize::from)).build()?;

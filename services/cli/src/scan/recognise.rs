@@ -11,8 +11,8 @@ use std::sync::LazyLock;
 use layerguard_gcode::Container;
 use regex::bytes::Regex;
 
-const PRINT_EXTENSIONS: [&str; 12] =
-    ["gcode", "gco", "gc", "g", "nc", "ngc", "bgcode", "gx", "x3g", "3mf", "ufp", "makerbot"];
+const PRINT_EXTENSIONS: [&str; 13] =
+    ["gcode", "gco", "gc", "g", "nc", "ngc", "bgcode", "bgc", "gx", "x3g", "3mf", "ufp", "makerbot"];
 const CHUNK_BYTES: u64 = 256 * 1024;
 /// Kept from one chunk to the next, so that a command on the boundary is seen whole.
 const OVERLAP_BYTES: usize = 1024;

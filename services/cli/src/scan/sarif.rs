@@ -93,7 +93,7 @@ impl Log {
                 "severity": finding.severity,
                 "plate": plate.plate,
                 "layer": finding.layer,
-                "score": (f64::from(finding.score) * 1e4).round() / 1e4,
+                "score": crate::listing::rounded(finding.score),
             },
         }));
     }

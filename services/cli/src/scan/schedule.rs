@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow};
 use chrono::{DateTime, Utc};
 use layerguard_detect::{Profile, Report, Reports, Scanner};
 use rayon::ThreadPool;
@@ -79,10 +79,7 @@ fn scan(scanner: &Scanner, profile: &Profile, target: &Target) -> Scan {
 }
 
 fn try_scan(scanner: &Scanner, profile: &Profile, target: &Target) -> Result<Reports> {
-    if let Some(problem) = &target.problem {
-        bail!("{problem}");
-    }
-    let file = input::open(&target.path).map_err(|cause| anyhow!("cannot open the file: {cause}"))?;
+    let file = input::open(target.usable()?).map_err(|cause| anyhow!("cannot open the file: {cause}"))?;
     let scanned = catch_unwind(AssertUnwindSafe(|| scanner.scan_plates(file, profile)));
     Ok(scanned.map_err(|_| anyhow!("the scanner failed on this file, which is a bug"))??)
 }

@@ -35,6 +35,11 @@ pub struct Target {
 }
 
 impl Target {
+    /// The path, unless it is already known that the file cannot be used.
+    pub fn usable(&self) -> anyhow::Result<&Path> {
+        self.problem.as_ref().map_or(Ok(&self.path), |problem| Err(anyhow::anyhow!("{problem}")))
+    }
+
     fn file(path: PathBuf) -> Self {
         let metadata = if input::is_dash(&path) { None } else { fs::metadata(&path).ok() };
         let size = metadata.filter(fs::Metadata::is_file).map(|file| file.len());

@@ -4,13 +4,13 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use layerguard_shape::{Class, MAX_PARTS, Part, Parts, Recogniser, Recognition};
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
-use super::{read_plates, rounded};
-use crate::listing::Listing;
+use super::read_plates;
+use crate::listing::{Listing, rounded};
 use crate::scan::targets::{self, Target};
 use crate::terminal::{count, escape};
 use crate::{EXIT_ERROR, input};
@@ -65,10 +65,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn classify_file(recogniser: &Recogniser, target: &Target) -> Result<Vec<Plate>> {
-    if let Some(problem) = &target.problem {
-        bail!("{problem}");
-    }
-    let plates = read_plates(&target.path)?.into_iter();
+    let plates = read_plates(target.usable()?)?.into_iter();
     Ok(plates
         .map(|plate| Plate { number: plate.plate, outcome: classify(recogniser, &plate.parts) })
         .collect())

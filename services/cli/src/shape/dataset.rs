@@ -1,11 +1,10 @@
 //! `layerguard shape dataset`
 
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs::{self};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use fastrand::Rng;
 use layerguard_shape::{MAX_MESH_BYTES, Mesh, Part, Poses, Projection};
 use rayon::prelude::*;
@@ -69,12 +68,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn read(target: &Target) -> Result<Mesh> {
-    if let Some(problem) = &target.problem {
-        bail!("{problem}");
-    }
-    let mut bytes = Vec::new();
-    File::open(&target.path)?.take(MAX_MESH_BYTES + 1).read_to_end(&mut bytes)?;
-    Ok(Mesh::read(&bytes)?)
+    Ok(Mesh::read(&crate::input::read(target.usable()?, MAX_MESH_BYTES)?)?)
 }
 
 impl Args {
@@ -97,7 +91,7 @@ impl Args {
                 "model": model.to_string_lossy(),
                 "class": folder.as_ref().map(|name| name.to_string_lossy()),
                 "split": if pose % TEST_EVERY == 0 { "test" } else { "train" },
-                "rotation_xyzw": rotation.to_array().map(super::rounded),
+                "rotation_xyzw": rotation.to_array().map(crate::listing::rounded),
                 "image": image.to_string_lossy(),
                 "sequence": (frames > 0).then(|| sequence.to_string_lossy()),
                 "frames": frames,

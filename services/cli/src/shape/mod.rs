@@ -11,7 +11,6 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use layerguard_shape::{PlateParts, read_parts};
-use serde_json::Value;
 
 use crate::input;
 
@@ -41,9 +40,4 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 pub fn read_plates(path: &Path) -> Result<Vec<PlateParts>, layerguard_shape::Error> {
     read_parts(input::open(path)?)
-}
-
-/// Four decimals, without the noise that widening a float adds.
-pub fn rounded(number: f32) -> Value {
-    ((f64::from(number) * 1e4).round() / 1e4).into()
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use layerguard_detect::{Finding, Report, Verdict};
+use layerguard_protocol::if_given;
 use layerguard_protocol::v1;
 use serde_json::json;
 
@@ -26,12 +27,12 @@ pub fn verdicts(format: Format, path: &Path, job: &v1::Job, tally: &mut Tally) -
             plate: plate.number,
             sha256: Some(&job.sha256),
             verdict: plate.verdict().try_into()?,
-            error: if_given(&plate.error),
+            error: if_given(plate.error.as_str()),
             layers: plate.layers as usize,
             filament_mm: plate.filament_mm,
             findings: &findings,
             size_bytes: Some(job.size_bytes),
-            slicer: if_given(&plate.slicer),
+            slicer: if_given(plate.slicer.as_str()),
             model_version: Some(&job.model_version),
             config_digest: Some(&job.config_digest),
             job_id: Some(&job.id),
@@ -55,8 +56,4 @@ pub fn receipt(format: Format, path: &Path, job: &v1::Job) -> Result<()> {
         Format::Jsonl => json!({"path": path, "sha256": job.sha256, "job_id": job.id}).to_string(),
     };
     Ok(writeln!(io::stdout(), "{line}")?)
-}
-
-fn if_given(text: &str) -> Option<&str> {
-    (!text.is_empty()).then_some(text)
 }

@@ -47,8 +47,8 @@ pub fn run(args: &Args, store: &dyn Store, format: Listing) -> Result<()> {
         drafts.push(draft(path, args, &listed).with_context(|| format!("cannot add {}", path.display()))?);
     }
     let entries = || drafts.iter().map(|draft| draft.entry.clone());
-    let all = Watchlist::from_entries(listed.entries().iter().cloned().chain(entries()))
-        .context("two of the files have one name; add one of them with --name")?;
+    let all =
+        listed.with(entries()).context("two of the files have one name; add one of them with --name")?;
     store.add(entries().collect())?;
     for draft in &drafts {
         format.say(&draft.summary(), super::record(&draft.entry))?;

@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use layerguard_shape::watchlist::{Match, Watchlist};
 use layerguard_shape::{Part, PlateParts};
 use serde_json::json;
 
 use super::store::Store;
-use crate::listing::{Listing, Record};
+use crate::listing::{Listing, Record, rounded};
 use crate::scan::targets::{self, Target};
-use crate::shape::{read_plates, rounded};
+use crate::shape::read_plates;
 use crate::{EXIT_ERROR, input, terminal};
 
 /// Say which meshes or G-code files hold a listed design
@@ -65,10 +65,7 @@ pub fn run(args: &Args, store: &dyn Store, format: Listing) -> Result<ExitCode> 
 }
 
 fn read(target: &Target) -> Result<Vec<PlateParts>> {
-    match &target.problem {
-        Some(problem) => bail!("{problem}"),
-        None => Ok(read_plates(&target.path)?),
-    }
+    Ok(read_plates(target.usable()?)?)
 }
 
 impl<'a> Checked<'a> {

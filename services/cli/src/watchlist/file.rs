@@ -1,7 +1,7 @@
 //! The watchlist file: where it is, and how it is read and changed.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -57,7 +57,7 @@ impl Store for Choice {
     }
 
     fn add(&self, entries: Vec<Entry>) -> Result<()> {
-        self.change(|list| Watchlist::from_entries(list.entries().iter().cloned().chain(entries)))
+        self.change(|list| list.with(entries))
     }
 
     fn remove(&self, name: &str) -> Result<()> {
@@ -76,13 +76,7 @@ fn read_if_present(path: &Path) -> Result<Watchlist> {
 }
 
 fn read(path: &Path) -> Result<Watchlist> {
-    let parse = || {
-        let file = input::open(path)?;
-        let mut bytes = Vec::with_capacity(file.metadata()?.len().min(MAX_BYTES) as usize);
-        file.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-        ensure!(bytes.len() as u64 <= MAX_BYTES, "it is larger than {} MiB", MAX_BYTES >> 20);
-        Ok(Watchlist::from_bytes(&bytes)?)
-    };
+    let parse = || anyhow::Ok(Watchlist::from_bytes(&input::read(path, MAX_BYTES)?)?);
     parse().with_context(|| format!("cannot read the watchlist {}", path.display()))
 }
 

@@ -3,7 +3,7 @@
 use layerguard_protocol::v1::{self, ClearanceReason, DecisionKind, JobState, Verdict};
 
 use super::Reader;
-use super::jobs::Conditions;
+use super::conditions::Conditions;
 use super::pins::Pin;
 use super::session::args;
 use crate::error::Result;

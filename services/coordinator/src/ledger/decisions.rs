@@ -1,12 +1,13 @@
 //! Decisions on flagged bytes: who may make which, and their history.
 
 use layerguard_lake::Record;
-use layerguard_protocol::v1::{self, Alarm, DecisionKind, JobState, Role, Verdict};
-use layerguard_protocol::{Cause, from_timestamp, short_name};
+use layerguard_protocol::v1::{self, Alarm, DecisionKind, JobState, Verdict};
+use layerguard_protocol::{Cause, short_name};
 use sqlx::any::AnyRow;
 use sqlx::{AssertSqlSafe, FromRow, Row};
 
-use super::jobs::{Conditions, JobRecord};
+use super::conditions::Conditions;
+use super::jobs::JobRecord;
 use super::reviews::Review;
 use super::session::args;
 use super::{Reader, Txn, new_id};
@@ -80,16 +81,6 @@ impl Reader<'_> {
         self.exists(sql, args![sha256, &token.name]).await
     }
 
-    /// A job that names no submitter counts against every token that could have made it.
-    pub(super) async fn may_have_submitted(&mut self, token: &v1::Token, sha256: &str) -> Result<bool> {
-        let can_submit = token.roles().any(|role| matches!(role, Role::Submit | Role::Admin));
-        let since: Micros = from_timestamp(token.created_at).unwrap_or_default().timestamp_micros();
-        let sql = "SELECT 1 FROM scans s JOIN jobs j ON j.scan_id = s.id
-                   WHERE s.sha256 = $1 AND j.submitter = '' AND j.source_job_id = '' AND j.submitted_at >= $2";
-        Ok(self.has_submitted(token, sha256).await?
-            || (can_submit && self.exists(sql, args![sha256, since]).await?))
-    }
-
     /// The first thing that a scan found beyond the findings of a job, in words.
     pub(super) async fn new_since(&mut self, job_id: &str, scan_id: &str) -> Result<Option<String>> {
         let seen_scan_id: String =
@@ -141,7 +132,7 @@ impl Reader<'_> {
             (_, Some(standing)) => return Err(already_decided(standing)),
             (kind, None) => kind == DecisionKind::Release,
         };
-        if lifts_hold && self.may_have_submitted(reviewer, &job.sha256).await? {
+        if lifts_hold && self.has_submitted(reviewer, &job.sha256).await? {
             let detail = format!("the token {:?} submitted these bytes; ask another reviewer", reviewer.name);
             return Err(Error::refused(Cause::OwnSubmission, detail));
         }
@@ -282,17 +273,16 @@ fn kind_name(decision: &v1::Decision) -> String {
 }
 
 fn lake_row(seq: i64, decision: &v1::Decision, job: &v1::Job, at: Micros) -> Record {
-    let if_given = |text: &String| (!text.is_empty()).then(|| text.clone());
     Record::Decision(layerguard_lake::Decision {
         id: decision.id.clone(),
         number: seq.cast_unsigned(),
         job_id: job.id.clone(),
         decided_at: datetime(at),
         kind: kind_name(decision),
-        reviewer: if_given(&decision.reviewer),
+        reviewer: layerguard_protocol::if_given(&decision.reviewer).cloned(),
         reason: decision.reason.clone(),
         true_alarm: (decision.alarm() != Alarm::Unspecified).then(|| decision.alarm() == Alarm::True),
-        ended_decision_id: if_given(&decision.ended_decision_id),
+        ended_decision_id: layerguard_protocol::if_given(&decision.ended_decision_id).cloned(),
         printer: job.printer.clone(),
         file_name: job.file_name.clone(),
         sha256: job.sha256.clone(),

@@ -3,8 +3,9 @@
 use layerguard_protocol::v1::{self, JobState};
 use sqlx::AssertSqlSafe;
 
+use super::conditions::Conditions;
 use super::decisions::DecisionRecord;
-use super::jobs::{Conditions, JOB_COLUMNS, JobRecord};
+use super::jobs::{JOB_COLUMNS, JobRecord};
 use super::session::args;
 use super::{Reader, Txn};
 use crate::error::Result;

@@ -6,6 +6,7 @@ use layerguard_protocol::{Cause, from_timestamp};
 use sqlx::any::AnyRow;
 use sqlx::{AssertSqlSafe, FromRow, Row};
 
+use super::conditions::Conditions;
 use super::decisions::{DecisionRecord, decision_columns};
 use super::session::{Arg, args, from_json, to_json};
 use super::{Reader, Txn};
@@ -91,36 +92,7 @@ impl JobRecord {
     }
 }
 
-/// A `WHERE` clause over [`JOB_TABLES`]. Its text is ours alone: every value is a parameter.
-pub(super) struct Conditions {
-    pub sql: String,
-    pub args: Vec<Arg>,
-}
-
 impl Conditions {
-    pub(super) fn on_printers(printers: Option<&[String]>) -> Self {
-        Self::on_printers_in("j.printer", printers)
-    }
-
-    pub(super) fn on_printers_in(column: &'static str, printers: Option<&[String]>) -> Self {
-        let Some(printers) = printers else { return Self { sql: "1 = 1".to_owned(), args: Vec::new() } };
-        let parameters: Vec<_> = (1..=printers.len()).map(|number| format!("${number}")).collect();
-        Self {
-            sql: format!("{column} IN ({})", parameters.join(", ")),
-            args: printers.iter().map(Arg::from).collect(),
-        }
-    }
-
-    /// Each `?` stands for the next of `args`.
-    pub(super) fn add(&mut self, condition: &'static str, args: Vec<Arg>) {
-        let mut condition = condition.to_owned();
-        for arg in args {
-            self.args.push(arg);
-            condition = condition.replacen('?', &format!("${}", self.args.len()), 1);
-        }
-        self.sql = format!("{} AND {condition}", self.sql);
-    }
-
     fn add_filter(&mut self, filter: &v1::JobFilter) -> Result<()> {
         let sha256 = filter.sha256.to_ascii_lowercase();
         let texts = [

@@ -7,6 +7,7 @@
 
 mod audit;
 mod clearance;
+mod conditions;
 mod decisions;
 mod deliveries;
 mod events;

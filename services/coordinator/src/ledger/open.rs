@@ -15,17 +15,12 @@ use super::session::{args, patiently};
 use super::{Ledger, Reader, Txn, new_id};
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::start::create_private;
+use crate::private_file::create_private;
 use crate::{StartError, auth};
 
 /// Append only. A migration must leave the ledger usable by the release before it, which runs beside the
 /// new one during a rollout.
-const MIGRATIONS: &[&str] = &[
-    include_str!("../../migrations/0001.sql"),
-    include_str!("../../migrations/0002.sql"),
-    include_str!("../../migrations/0003.sql"),
-    include_str!("../../migrations/0004.sql"),
-];
+const MIGRATIONS: &[&str] = &[include_str!("../../migrations/0001.sql")];
 const SCHEMA_VERSION: &str = "schema_version";
 /// The hash of the first migration, which can change until it is released.
 const FIRST_SCHEMA: &str = "first_schema";

@@ -3,7 +3,8 @@
 use layerguard_protocol::v1::{self, DecisionKind, ReviewState, Verdict};
 use sqlx::AssertSqlSafe;
 
-use super::jobs::{Conditions, JOB_COLUMNS, JOB_TABLES, JobRecord};
+use super::conditions::Conditions;
+use super::jobs::{JOB_COLUMNS, JOB_TABLES, JobRecord};
 use super::session::args;
 use super::{Reader, Txn};
 use crate::clock::{Micros, timestamp};
@@ -82,7 +83,7 @@ impl Reader<'_> {
         let sql = format!("SELECT r.queued_seq, r.queued_at, {JOB_COLUMNS} FROM {JOB_TABLES} WHERE {sql}");
         let mut entries = Vec::new();
         for Queued { seq, at, record } in self.all(AssertSqlSafe(sql), args).await? {
-            let own_submission = self.may_have_submitted(caller, &record.job.sha256).await?;
+            let own_submission = self.has_submitted(caller, &record.job.sha256).await?;
             let (job, waiting_since) = (Some(record.job), Some(timestamp(at)));
             entries.push((seq, v1::ReviewQueueEntry { job, waiting_since, own_submission }));
         }

@@ -56,9 +56,7 @@ fn refusal(error: watchlist::Error) -> Error {
 impl Txn<'_> {
     /// Adds all of `entries` or none.
     pub(crate) async fn add_to_watchlist(&mut self, actor: &str, entries: &[Entry]) -> Result<()> {
-        let before = self.watchlist().await?;
-        let after =
-            Watchlist::from_entries(before.entries().iter().chain(entries).cloned()).map_err(refusal)?;
+        let after = self.watchlist().await?.with(entries.iter().cloned()).map_err(refusal)?;
         if after.to_bytes().len() > MAX_BYTES {
             return Err(Error::invalid(format!("the watchlist would pass {} MiB", MAX_BYTES >> 20)));
         }

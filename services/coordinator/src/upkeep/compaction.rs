@@ -5,7 +5,6 @@ use layerguard_lake::{DataFile, export_day, merge, plan_merges};
 
 use crate::clock;
 use crate::error::Result;
-use crate::publish::new_lake_key;
 use crate::service::Service;
 
 const DUTY: &str = "compaction";
@@ -45,7 +44,7 @@ pub(crate) async fn compact(service: &Service, now: DateTime<Utc>) -> Result<()>
 /// Swaps files of one table and day for one that holds all their rows.
 pub(crate) async fn replace(service: &Service, inputs: &[DataFile]) -> Result<()> {
     let (DataFile { table, day, .. }, began_at) = (inputs[0].clone(), clock::now());
-    let merged = merge(&service.store, table, day, inputs, new_lake_key(table, day)).await?;
+    let merged = merge(&service.store, table, day, inputs, DataFile::new_key(table, day)).await?;
     let txn = service.ledger.write().await?;
     txn.check_not_swept(began_at)?;
     if txn.commit_merge(inputs, &merged).await? {

@@ -4,7 +4,7 @@ use chrono::Utc;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::error::Result;
-use crate::publish::LAKE_PREFIX;
+
 use crate::rpc::{STAGING_PREFIX, UPLOAD_PREFIX};
 use crate::service::Service;
 
@@ -50,7 +50,7 @@ pub(crate) async fn sweep(service: &Service) -> Result<()> {
     }
     let cutoff = Utc::now() - age;
     let named = service.ledger.read().await?.named_keys().await?;
-    for prefix in [UPLOAD_PREFIX, STAGING_PREFIX, LAKE_PREFIX] {
+    for prefix in [UPLOAD_PREFIX, STAGING_PREFIX, layerguard_lake::DataFile::FOLDER] {
         for object in service.store.list(prefix).await? {
             if object.modified < cutoff && !named.contains(&object.key) {
                 // Asked again under the write lock, in case its writer was in the middle of its commit.

@@ -20,10 +20,13 @@ pub(super) async fn send(
     let flags = [("print-after-upload", intent.starts()), ("overwrite", intent.overwrites())];
     let headers =
         Vec::from_iter(flags.into_iter().filter_map(|(name, is_set)| is_set.then_some((name, "?1"))));
-    let url = |name: &FileName| encode_path(&format!("/api/v1/files/{}/{}", host.storage, host.path_of(name)));
-    let fits = |name: &FileName| host.path_of(name).len() <= MAX_PATH_BYTES && url(name).len() <= MAX_URL_BYTES;
+    let url =
+        |name: &FileName| encode_path(&format!("/api/v1/files/{}/{}", host.storage, host.path_of(name)));
+    let fits =
+        |name: &FileName| host.path_of(name).len() <= MAX_PATH_BYTES && url(name).len() <= MAX_URL_BYTES;
     let fitting = name.shortened(&cargo.file.sha256, fits);
-    let fitting = fitting.ok_or_else(|| Receipt::failed("the configured folder's name is too long for this printer"))?;
+    let fitting = fitting
+        .ok_or_else(|| Receipt::failed("the configured folder's name is too long for this printer"))?;
     let reply = host.link.upload(Method::PUT, &url(&fitting), &headers, Payload::raw(cargo)).await?;
     match reply.status {
         _ if reply.is_accepted() => Ok(Receipt::delivered(Some(&host.path_of(&fitting)), intent.starts())),

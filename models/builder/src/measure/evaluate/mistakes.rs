@@ -6,8 +6,8 @@ use layerguard_detect::{Class, Finding};
 
 use super::breakdown::name;
 use super::judged::{Judged, Parts, Planted};
-use crate::collect::stem;
 use crate::manifest::Label;
+use crate::paths::stem;
 
 pub fn write(out: &mut dyn Write, files: &[&Judged]) -> io::Result<()> {
     writeln!(out, "\n## Mistakes\n")?;

@@ -19,9 +19,9 @@ use layerguard_inference::Pack;
 use self::judged::Judged;
 use super::interval::wilson;
 use super::outcome::share;
-use crate::collect::stem;
 use crate::examples::{Example, all_examples};
 use crate::manifest::Origin;
+use crate::paths::stem;
 use crate::random::stable_hash;
 use crate::split::{SEALED_FOLD, Split, fold_of};
 
@@ -68,7 +68,7 @@ type Group<'a> = (&'static str, Vec<&'a Judged>);
 
 pub fn run(options: &Options) -> Result<()> {
     let out = &mut io::stdout();
-    let pack = options.model.as_deref().map_or_else(Pack::builtin, Pack::open)?;
+    let pack = Pack::open_or_builtin(options.model.as_deref())?;
     let version = pack.version().to_owned();
     let files = options.scan(pack)?;
     writeln!(out, "Pack {version}, {} files. {}", files.len(), options.describe())?;

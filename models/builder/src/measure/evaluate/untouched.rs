@@ -7,7 +7,7 @@ use layerguard_detect::Verdict;
 
 use super::judged::Judged;
 use super::{Group, header, percent_with_interval};
-use crate::collect::stem;
+use crate::paths::stem;
 
 type Kind = (&'static str, fn(&Judged) -> bool);
 

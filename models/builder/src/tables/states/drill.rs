@@ -117,7 +117,7 @@ pub(super) fn split_off(layer: &mut Layer, number: usize, share: f64) -> &mut St
 
 /// Makes the state at `number` the last to be printed in its layer.
 pub(super) fn print_last(layer: &mut Layer, number: usize) {
-    let end = layer.states.iter().map(|state| *state.lines.end()).max().unwrap_or_default();
+    let end = *layer.last_state().lines.end();
     layer.states[number].lines = *layer.states[number].lines.start()..=end + 1;
 }
 

@@ -23,14 +23,10 @@ pub(super) fn adopt(layers: &mut Vec<Layer>, random: &mut Random) -> usize {
     if is_even && raft_layers == 0 && random.chance(0.2) {
         interleave_supports(layers, usual_mm, random);
     }
-    if is_spiral(&layers[layers.len() - 2]) {
+    if layers[layers.len() - 2].is_spiral() {
         roughen_spiral(layers, random);
     }
     raft_layers
-}
-
-pub(super) fn is_spiral(layer: &Layer) -> bool {
-    layer.sloped_mm > 0.5 * layer.printed_mm
 }
 
 /// Gives a file of even layers the variable heights that are painted on in a slicer's window.
@@ -147,7 +143,7 @@ fn interleave_supports(layers: &mut Vec<Layer>, usual_mm: f32, random: &mut Rand
 fn roughen_spiral(layers: &mut [Layer], random: &mut Random) {
     let leap_mm = if random.chance(0.4) { random.between(0.02, 0.07) as f32 } else { 0.0 };
     let mut rise_mm = 0.0;
-    for layer in layers.iter_mut().filter(|layer| is_spiral(layer)) {
+    for layer in layers.iter_mut().filter(|layer| layer.is_spiral()) {
         let miscut_mm =
             if random.chance(0.05) { leap_mm * random.pick(&[-1.0, -0.5, 0.5, 1.0]) } else { 0.0 };
         lift(layer, rise_mm);

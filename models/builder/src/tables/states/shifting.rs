@@ -2,7 +2,7 @@
 
 use layerguard_gcode::{Index, Layer};
 
-use super::height_habits::{CLOSEST_MM, is_spiral, lift};
+use super::height_habits::{CLOSEST_MM, lift};
 use super::tampering::draw_range;
 use crate::random::{Random, round_to};
 
@@ -24,12 +24,12 @@ pub(super) fn tamper(index: &mut Index, raft_layers: usize, random: &mut Random)
     let clean_mm: Vec<f32> = (0..count).map(|place| index.thickness_mm(place)).collect();
     let change = |place: usize| if place == 0 { 0.0 } else { shifts[place] - shifts[place - 1] };
     let own_leaps_mm: Vec<f32> =
-        index.layers.iter().map(|layer| if is_spiral(layer) { layer.leap_mm } else { 0.0 }).collect();
+        index.layers.iter().map(|layer| if layer.is_spiral() { layer.leap_mm } else { 0.0 }).collect();
     let leaps = random.chance(0.5);
     for (place, layer) in index.layers.iter_mut().enumerate() {
         lift(layer, shifts[place]);
         // A spiral may have no move of its own for Z, and then its first printing move takes the step.
-        if leaps && is_spiral(layer) {
+        if leaps && layer.is_spiral() {
             layer.leap_mm = layer.leap_mm.max(change(place).abs());
             layer.z_range_mm = layer.z_range_mm.start() - change(place).max(0.0)..=*layer.z_range_mm.end();
         }

@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs::{self};
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
@@ -167,9 +166,7 @@ fn natural_key(name: &[u8]) -> Vec<(usize, Vec<u8>)> {
 }
 
 fn read(path: &Path) -> Result<Image> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(MAX_PICTURE_BYTES).read_to_end(&mut bytes)?;
-    Ok(Image::read(&bytes)?)
+    Ok(Image::read(&crate::input::read(path, MAX_PICTURE_BYTES)?)?)
 }
 
 #[cfg(test)]

@@ -11,9 +11,8 @@ use anyhow::{Result, anyhow, ensure};
 use layerguard_shape::{Class, Recogniser, Recognition};
 use serde_json::{Value, json};
 
-use super::rounded;
 use crate::input;
-use crate::listing::Listing;
+use crate::listing::{Listing, rounded};
 use crate::terminal::{count, escape};
 
 /// Follow a print as it grows, and say stop as soon as it looks like a weapon

@@ -1,12 +1,13 @@
-//! When to repeat a call to a coordinator. The command-line clients use this too.
+//! When to repeat a call to a coordinator.
 
 use std::error::Error;
 use std::io;
 use std::time::Duration;
 
-use layerguard_protocol::Cause;
 use tokio::time::{Instant, sleep};
 use tonic::{Code, Status};
+
+use crate::Cause;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
