@@ -1,14 +1,15 @@
 //! Turns stand-ins, meshes and prints into training examples.
 
 use std::collections::BTreeMap;
+use std::f32::consts::TAU;
 use std::fs::{self, File};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
-use glam::{Mat3, Vec3};
-use layerguard_shape::{Class, Poses, Projection, Shadows, Solid, read_parts};
+use glam::{Mat3, Vec2, Vec3, uvec3};
+use layerguard_shape::{Class, Poses, Projection, SIDE, Shadows, Solid, View, read_parts};
 use serde::Deserialize;
 
 use crate::corpus::Corpus;
@@ -19,6 +20,7 @@ use crate::set::{self, Examples};
 const OUTLINE_FRAMES: usize = 10;
 const GROWTH_FRAMES: usize = 6;
 const STAND_INS_WITH_GROWTHS: u64 = 4000;
+const CUT_OUT_SHARE: f32 = 0.15;
 const POSES_PER_CLASS: usize = 900;
 const MIN_POSES: usize = 16;
 const PICTURES_PER_MODEL: usize = 32;
@@ -31,6 +33,8 @@ pub fn stand_ins(seeds: Range<u64>, out: &Path) -> Result<()> {
         let random = &mut Rng::with_seed(!seed);
         let poses = if random.f32() < 0.7 { Poses::Resting } else { Poses::Any };
         let solid = mesh.turned(poses.draw(random)).solid();
+        let is_cut_out = !matches!(class, Class::Cup | Class::Trophy) && random.f32() < CUT_OUT_SHARE;
+        let solid = if is_cut_out { cut_out(&solid, random) } else { solid };
         let mut examples = Examples::new(&seed.to_string(), class, None);
         examples.pictures.push(picture(&solid, random));
         if random.bool() {
@@ -97,6 +101,21 @@ pub fn prints(data: &Path, corpus: &Corpus, out: &Path) -> Result<()> {
             }
         }
         Ok(examples)
+    })
+}
+
+/// The solid's outline at one thickness, lying flat, as a prop is when it is traced from a drawing.
+fn cut_out(solid: &Solid, random: &mut Rng) -> Solid {
+    let projection = Projection::in_own_axes(solid);
+    let (outline, turn) = (projection.view(View::Xy), Vec2::from_angle(random.f32() * TAU));
+    let turn = if random.bool() { turn } else { Vec2::X };
+    // With room for any turn.
+    let (side, middle) = (SIDE as u32 * 3 / 2, SIDE as f32 / 2.0);
+    Solid::from_cells(Vec3::ZERO, 1.0, uvec3(side, side, random.u32(3..24)), |cell| {
+        let at = turn.rotate(cell.truncate().as_vec2() + 0.5 - 1.5 * middle) + middle;
+        at.min_element() >= 0.0
+            && at.max_element() < SIDE as f32
+            && outline[at.y as usize * SIDE + at.x as usize] > 0
     })
 }
 

@@ -29,8 +29,8 @@ class Recipe:
 
 BASE = Recipe("pictures", (64, 0, 0), steps=7000, peak_rate=4e-3)
 CLASSIFIER = Recipe("pictures", (36, 20, 8), steps=2000, fold_steps=1000)
-EARLY = Recipe("growths", (7, 13, 2), steps=3000, fold_steps=600, mirrors=(0.1, 0.1, 0.5))
-CAMERA = Recipe("outlines", (7, 23, 2), steps=4500, peak_rate=3e-3, mirrors=(0, 0, 0))
+EARLY = Recipe("growths", (11, 10, 2), steps=7000, fold_steps=1500, mirrors=(0.1, 0.1, 0.5))
+CAMERA = Recipe("outlines", (11, 19, 2), steps=10000, peak_rate=3e-3, mirrors=(0, 0, 0))
 
 
 def read_sources(recipe: Recipe, work: Path, held_out: int | None) -> list[Source]:

@@ -80,6 +80,7 @@ impl Models {
 
     /// Scores a blank row with each model, which shows that the graphs fit the manifest and the device.
     pub fn check(&self) -> Result<(), ModelError> {
+        self.warm_up_screen()?;
         let manifest = self.pack.manifest();
         self.score_windows(&vec![0.0; manifest.run_features], 1)?;
         self.score_suspects(&vec![0.0; manifest.suspect_features])?;

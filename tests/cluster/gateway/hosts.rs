@@ -34,10 +34,10 @@ fn each_host_gets_the_scanned_bytes_in_its_configured_place_and_no_other_address
             "voron",
             &moonraker,
             "part.gcode;filename=../50% grün+.gcode",
-            "screened/new/50% grün+.gcode",
+            "screened/new/50_ grün+.gcode",
             &text,
         ),
-        ("mk4", &by_digest, "part.bgcode;filename=../50% grün?.bgcode", "50% grün_.bgcode", &binary),
+        ("mk4", &by_digest, "part.bgcode;filename=../50% grün?.bgcode", "50_ grün_.bgcode", &binary),
         ("mini", &by_key, "part.gcode", "part.gcode", &text),
     ] {
         let stored = shop.upload(name, file, &steering[..4]);

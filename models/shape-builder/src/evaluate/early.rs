@@ -8,7 +8,7 @@ use layerguard_shape::{
 
 use super::{is_ordinary, share};
 
-/// The thresholds to try the paper's stop rule with.
+/// The thresholds to try the stop rules with.
 const THRESHOLDS: [f32; 4] = [0.5, 0.7, 0.8, 0.9];
 
 /// The moving average after each frame, with the share of the layers that were done by then.
@@ -27,8 +27,8 @@ impl Course {
         self.0.iter().rfind(|(done, _)| *done <= limit).map(|(_, answer)| answer.likeliest())
     }
 
-    fn is_stopped_by(&self, limit: f32) -> bool {
-        self.0.iter().any(|(done, answer)| *done <= limit && answer.weapon_like)
+    fn is_stopped_by(&self, limit: f32, threshold: f32) -> bool {
+        self.0.iter().any(|(done, answer)| *done <= limit && answer.weapon_score >= threshold)
     }
 }
 
@@ -103,9 +103,15 @@ pub fn run(args: &Args) -> Result<()> {
     for (name, is_chosen) in
         [("weapons", Class::is_weapon as fn(_) -> _), ("toys", is_toy), ("ordinary", is_ordinary)]
     {
-        let [half, end] =
-            [0.5, 1.0].map(|limit| share(&trials, is_chosen, |_, course| course.is_stopped_by(limit)));
-        println!("{name} stopped: {half} by half way, {end} by the end");
+        for threshold in THRESHOLDS {
+            let stopped =
+                |limit| share(&trials, is_chosen, |_, course| course.is_stopped_by(limit, threshold));
+            println!(
+                "{name} stopped at {threshold}: {} by half way, {} by the end",
+                stopped(0.5),
+                stopped(1.0)
+            );
+        }
     }
     Ok(())
 }

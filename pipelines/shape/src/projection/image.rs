@@ -9,6 +9,7 @@ use zune_png::{PngDecoder, PngEncoder};
 
 const MAX_SIDE: usize = 8192;
 const PNG_START: &[u8] = b"\x89PNG\r\n\x1a\n";
+const PNG_END: &[u8; 4] = b"IEND";
 const JPEG_START: &[u8] = b"\xff\xd8";
 
 #[derive(Debug, thiserror::Error)]
@@ -46,6 +47,9 @@ impl Image {
             .png_set_strip_to_8bit(true)
             .jpeg_set_out_colorspace(ColorSpace::RGB);
         let (values, size) = if bytes.starts_with(PNG_START) {
+            if !bytes.array_windows().rev().any(|name| name == PNG_END) {
+                return Err(ImageError::Unreadable("it has no end".to_owned()));
+            }
             let mut decoder = PngDecoder::new_with_options(ZCursor::new(bytes), options);
             (decoder.decode_raw().map_err(|cause| format!("{cause:?}")), decoder.dimensions())
         } else if bytes.starts_with(JPEG_START) {

@@ -60,7 +60,12 @@ pub(super) fn clusters<'a>(
     let mut figures = Vec::new();
     for (owner, body) in (0..).zip(&bodies) {
         for slab in &body.slabs {
-            let has_inside = !body.is_support && slab.layer % LAYERS_PER_INSIDE == 0;
+            // A part can stand in the middle of a raft.
+            let has_inside = if body.is_support {
+                slab.top_mm == body.top_mm()
+            } else {
+                slab.layer % LAYERS_PER_INSIDE == 0
+            };
             let own = slab
                 .patch
                 .outlines()

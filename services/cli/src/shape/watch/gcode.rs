@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use layerguard_gcode::{Error::TooLarge, MAX_FILE_BYTES};
 use layerguard_shape::{
-    MAX_PARTS, Parts, PlateParts, Projection, Watcher, frame_heights, layer_heights, read_parts,
+    MAX_PARTS, Part, Parts, PlateParts, Projection, Recogniser, Watcher, frame_heights, layer_heights,
+    read_parts,
 };
 
 use super::{Log, Moment};
@@ -22,14 +23,16 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
 /// Each look reads all that has come, so the pause after it is this many times as long.
 const PAUSE_PER_LOOK: u32 = 4;
 
-pub fn watch(source: &Path, watcher: &Watcher<Projection>, log: &mut Log) -> Result<()> {
-    let mut replay = Replay { watcher, log, first_unlogged_layer: 0 };
+pub fn watch(source: &Path, recogniser: &Recogniser, threshold: Option<f32>, log: &mut Log) -> Result<()> {
+    let watcher = recogniser.watcher().with_threshold(threshold);
+    let mut replay = Replay { recogniser, watcher, log, first_unlogged_layer: 0 };
     if input::is_dash(source) { replay.follow_standard_input() } else { replay.finish(&read_plates(source)?) }
 }
 
 struct Replay<'a> {
+    recogniser: &'a Recogniser,
     /// One that has seen nothing.
-    watcher: &'a Watcher<'a, Projection>,
+    watcher: Watcher<'a, Projection>,
     log: &'a mut Log,
     first_unlogged_layer: usize,
 }
@@ -72,7 +75,7 @@ impl Replay<'_> {
         Ok(())
     }
 
-    /// Gives each part a watcher of its own, and logs the most weapon-like part of each step.
+    /// Gives each reading of each part a watcher of its own, and logs the most weapon-like part of each step.
     fn play(&mut self, Parts { parts, .. }: &Parts, is_whole: bool) -> Result<()> {
         let mut steps: BTreeMap<usize, Vec<(usize, f32)>> = BTreeMap::new();
         for (index, part) in parts.iter().enumerate() {
@@ -84,14 +87,28 @@ impl Replay<'_> {
                 steps.entry(first + done - 1).or_default().push((index, z_mm));
             }
         }
-        let mut watchers = vec![self.watcher.clone(); parts.len()];
+        let start = |part: &Part| Vec::from_iter(part.readings().map(|_| self.watcher.clone()));
+        let mut watchers: Vec<_> = parts.iter().map(start).collect();
         for (layer, frames) in steps {
             let mut answers = Vec::new();
             for (index, z_mm) in frames {
-                answers
-                    .push((index + 1, watchers[index].see(&Projection::so_far(&parts[index].solid, z_mm))?));
+                for (watcher, solid) in watchers[index].iter_mut().zip(parts[index].readings()) {
+                    answers.push((index + 1, watcher.see(&Projection::so_far(solid, z_mm))?));
+                }
+                // What a scan would hold must not end without a stop.
+                if z_mm == f32::INFINITY {
+                    let whole = self.recogniser.classify_parts(&parts[index..=index])?;
+                    answers.extend(
+                        whole
+                            .into_iter()
+                            .filter(|answer| answer.weapon_like)
+                            .map(|answer| (index + 1, answer)),
+                    );
+                }
             }
-            let gravest = answers.into_iter().max_by(|a, b| a.1.weapon_score.total_cmp(&b.1.weapon_score));
+            let gravest = answers
+                .into_iter()
+                .max_by_key(|(_, answer)| (answer.weapon_like, answer.weapon_score.to_bits()));
             let Some((part, answer)) = gravest else { continue };
             if layer >= self.first_unlogged_layer || answer.weapon_like {
                 self.first_unlogged_layer = layer + 1;

@@ -49,7 +49,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         )
     } else {
         ensure!(args.camera.is_unset(), "--view, --background and --idle are for a folder of frames");
-        gcode::watch(&args.source, &recogniser.watcher().with_threshold(args.threshold), &mut log)
+        gcode::watch(&args.source, &recogniser, args.threshold, &mut log)
     };
     // A reader that has gone is told from the file's faults by its type, so that is kept.
     outcome.map_err(|error| {
