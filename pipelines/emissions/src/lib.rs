@@ -1,0 +1,4 @@
+//! Measures and reduces what a printer leaks through sound and magnetism.
+
+pub mod features;
+pub mod recording;
