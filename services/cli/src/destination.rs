@@ -1,10 +1,12 @@
 //! Where an output file goes.
 
-use std::fs::{self, Metadata};
-use std::os::unix::fs::MetadataExt;
+use std::fs::{self, Metadata, Permissions};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use tempfile::NamedTempFile;
 
 use crate::input;
 
@@ -21,4 +23,19 @@ pub fn destination(output: &Path, inputs: &[Metadata]) -> Result<PathBuf> {
     ensure!(!is_input, "{} is the input; name another output", output.display());
     ensure!(existing.is_file(), "{} is not a regular file", output.display());
     Ok(fs::canonicalize(output)?)
+}
+
+/// A file that will take the place of `path`. One that was kept private stays so.
+pub fn draft_for(path: &Path) -> io::Result<NamedTempFile> {
+    let permissions = fs::metadata(path).map_or(Permissions::from_mode(0o666), |old| old.permissions());
+    let folder = path.parent().unwrap_or(Path::new("."));
+    // The full error would name the temporary file, which the user has never heard of.
+    Ok(tempfile::Builder::new().permissions(permissions).tempfile_in(folder).map_err(|cause| cause.kind())?)
+}
+
+/// Leaves the old file or the whole new one.
+pub fn publish(draft: NamedTempFile, path: &Path) -> io::Result<()> {
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(())
 }

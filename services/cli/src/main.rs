@@ -13,6 +13,7 @@ mod diff;
 mod explain;
 mod features;
 mod filter;
+mod harden;
 mod input;
 mod job;
 mod listing;
@@ -54,6 +55,7 @@ enum Command {
     Scan(scan::Args),
     Report(report::Args),
     Diff(diff::Args),
+    Harden(harden::Args),
     Baseline(baseline::Args),
     Explain(explain::Args),
     Printers(printers::Args),
@@ -78,6 +80,7 @@ fn main() -> ExitCode {
         Some(Command::Scan(args)) => scan::run(args),
         Some(Command::Report(args)) => report::run(args),
         Some(Command::Diff(args)) => diff::run(args),
+        Some(Command::Harden(args)) => harden::run(args),
         Some(Command::Baseline(args)) => baseline::run(args),
         Some(Command::Explain(args)) => explain::run(args).map(|()| ExitCode::SUCCESS),
         Some(Command::Printers(args)) => printers::run(args).map(|()| ExitCode::SUCCESS),

@@ -1,8 +1,7 @@
 //! `layerguard report`
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -12,7 +11,7 @@ use layerguard_gcode::Snapshot;
 use layerguard_inference::Pack;
 use layerguard_view::{Heading, page, view_data};
 
-use crate::destination::destination;
+use crate::destination::{destination, draft_for, publish};
 use crate::scan::output::Format;
 use crate::scan::result::FileResult;
 use crate::scan::tally::Tally;
@@ -70,15 +69,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(tally.exit_code())
 }
 
-/// Leaves the old file or the whole new one. A page that was kept private stays so.
 fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let permissions = fs::metadata(path).map_or(Permissions::from_mode(0o666), |old| old.permissions());
-    let folder = path.parent().unwrap_or(Path::new("."));
-    // The full error would name the temporary file, which the user has never heard of.
-    let draft = tempfile::Builder::new().permissions(permissions).tempfile_in(folder);
-    let mut draft = draft.map_err(|cause| cause.kind())?;
+    let mut draft = draft_for(path)?;
     draft.write_all(text.as_bytes())?;
-    draft.as_file().sync_all()?;
-    draft.persist(path)?;
-    Ok(())
+    publish(draft, path)
 }
