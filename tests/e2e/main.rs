@@ -8,6 +8,7 @@ mod diff;
 mod features;
 mod folders;
 mod formats;
+mod harden;
 mod lake;
 mod lake_samples;
 mod policy;

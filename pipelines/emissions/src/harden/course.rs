@@ -1,17 +1,27 @@
 //! Follows the original print, to know where it can safely be interrupted.
 
 use glam::{DVec3, Vec3, Vec3Swizzles};
-use layerguard_gcode::{Code, Machine};
+use layerguard_gcode::{Code, Layer, Machine};
 
 use super::area::Area;
 use super::proof::Effect;
 use super::relief::Relief;
 use super::style::number_span;
 
-/// A shorter travel is the step to the next wall or hatch line.
-const SHORTEST_BREAK_MM: f32 = 2.0;
+/// A shorter travel is the step to the next wall or hatch line, and is used only where there are no others.
+const SHORTEST_TRAVEL_MM: f32 = 2.0;
+const SHORTEST_STEP_MM: f32 = 0.3;
+const LEAST_CLIMB_MM: f32 = 0.03;
 /// A drop of this much starts another object of a one-at-a-time print.
 const NEW_OBJECT_DROP_MM: f32 = 0.3;
+
+/// A place where the slicer has already ended the bead, so that a detour adds no seam: before a travel or, in a layer
+/// that has none, before its first line.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Break {
+    Retracted,
+    Primed,
+}
 
 /// The machine between two lines.
 #[derive(Clone, Copy, Default)]
@@ -22,7 +32,6 @@ pub struct Stance {
     pub is_relative: bool,
     pub is_relative_e: bool,
     pub nozzle: Vec3,
-    pub is_retracted: bool,
     pub tool: u8,
 }
 
@@ -36,7 +45,8 @@ pub struct Course {
     /// The last printing move's feed rate and speed.
     pub printing: (f64, f32),
     printed_z_mm: f32,
-    travel_mm: f32,
+    /// The last layer with a travel that a detour could start from.
+    travelled_layer: Option<usize>,
     /// Whether the slicer's own moves are all that has happened since the last printing move.
     is_calm: bool,
     /// The axes that the file has given since a command that could have moved them unseen.
@@ -52,16 +62,34 @@ impl Course {
             object: Area::default(),
             printing: (0.0, 0.0),
             printed_z_mm: 0.0,
-            travel_mm: 0.0,
+            travelled_layer: None,
             is_calm: false,
             known: [false; 3],
         }
     }
 
-    /// Whether the slicer has broken the bead here, so that a detour adds no seam, and can find its way back.
-    pub fn is_at_break(&self) -> bool {
-        let has_climbed = !self.stance.is_retracted && self.stance.nozzle.z > self.printed_z_mm + 0.03;
-        self.is_calm && self.known == [true; 3] && (self.travel_mm >= SHORTEST_BREAK_MM || has_climbed)
+    /// The break just before a line of the layer at `place`, if there is one that a detour should use.
+    pub fn break_before(&mut self, line: u64, next: &Effect, place: usize, layer: &Layer) -> Option<Break> {
+        // A lift after a layer's last line would be read as the start of the next layer.
+        let is_past_layer = || layer.states.iter().all(|state| *state.lines.end() < line);
+        if !self.is_calm || self.known != [true; 3] {
+            return None;
+        }
+        match next.moves[..] {
+            [step] if step.filament_mm == 0.0 && step.length_mm >= SHORTEST_STEP_MM && !is_past_layer() => {
+                if step.length_mm >= SHORTEST_TRAVEL_MM {
+                    self.travelled_layer = Some(place);
+                } else if self.travelled_layer.is_some_and(|travelled| travelled + 1 >= place) {
+                    return None;
+                }
+                Some(if step.retracted { Break::Retracted } else { Break::Primed })
+            }
+            _ => {
+                let has_climbed = self.stance.nozzle.z > self.printed_z_mm + LEAST_CLIMB_MM;
+                (has_climbed && next.is_printing() && layer.travel_mm < SHORTEST_STEP_MM)
+                    .then_some(Break::Primed)
+            }
+        }
     }
 
     /// Takes in a line that `machine` has just run.
@@ -74,9 +102,8 @@ impl Course {
             }
         }
         for step in &effect.moves {
-            (self.stance.nozzle, self.stance.is_retracted) = (step.to, step.retracted);
+            self.stance.nozzle = step.to;
             if !step.is_printing() {
-                self.travel_mm += step.length_mm;
                 continue;
             }
             self.relief.lay(step);
@@ -87,7 +114,7 @@ impl Course {
                 self.object.add(step.to.xy());
                 self.top_mm = self.top_mm.max(step.to.z);
                 self.printing = (machine.feed_mm_min, step.speed_mm_s);
-                (self.printed_z_mm, self.travel_mm, self.is_calm) = (step.to.z, 0.0, true);
+                (self.printed_z_mm, self.is_calm) = (step.to.z, true);
             }
         }
         self.stance = Stance {
@@ -95,7 +122,6 @@ impl Course {
             e: machine.e,
             is_relative: machine.relative_xyz,
             is_relative_e: machine.relative_e(),
-            is_retracted: self.stance.is_retracted && code != Code::G(11),
             tool: machine.settings().tool,
             ..self.stance
         };

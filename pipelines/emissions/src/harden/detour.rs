@@ -6,7 +6,7 @@ use fastrand::Rng;
 use glam::{DVec3, Vec2, Vec3Swizzles};
 
 use super::area::Area;
-use super::course::{Course, Stance};
+use super::course::{Break, Course, Stance};
 use super::style::Style;
 use super::survey::{Retraction, Survey};
 
@@ -41,7 +41,13 @@ type Route = Vec<(Vec2, f64)>;
 
 impl Detour {
     /// A detour of about `duration_s` that ends as the machine now stands, if there is room for one.
-    pub fn plan(survey: &Survey, course: &Course, duration_s: f32, random: &mut Rng) -> Option<Self> {
+    pub fn plan(
+        survey: &Survey,
+        course: &Course,
+        place: Break,
+        duration_s: f32,
+        random: &mut Rng,
+    ) -> Option<Self> {
         let stance = &course.stance;
         let tool = survey.tools.get(&stance.tool)?;
         let lift_mm = LIFTS_MM.into_iter().find(|mm| stance.nozzle.z + mm <= survey.ceiling_mm + 1e-4)?;
@@ -54,12 +60,12 @@ impl Detour {
         let beside = space.beside_part(duration_s, random);
         let is_above_part = beside.is_none();
         let route = beside.or_else(|| space.above_part(duration_s, random))?;
-        let retraction = tool.retraction.filter(|_| !stance.is_retracted);
+        let retraction = tool.retraction.filter(|_| place != Break::Retracted);
         Some(Self {
             lines: write(&survey.style, stance, retraction, lift_mm, &route),
             dummy_moves: route.len() as u64 - if is_above_part { 0 } else { 2 },
             is_above_part,
-            is_retracted: stance.is_retracted || retraction.is_some(),
+            is_retracted: place == Break::Retracted || retraction.is_some(),
         })
     }
 }

@@ -5,7 +5,7 @@ use std::io::Write;
 use fastrand::Rng;
 use layerguard_gcode::{Code, Index, Line, Machine, Snapshot};
 
-use super::course::{Course, is_routine};
+use super::course::{Break, Course, is_routine};
 use super::detour::Detour;
 use super::pace::Pace;
 use super::proof::Effect;
@@ -14,11 +14,11 @@ use super::style::number_span;
 use super::survey::Survey;
 use super::{HardenError, Plan, Summary};
 
+/// A quicker layer may need its time to cool, as the first needs it to stick, so neither is hurried.
+const COOLING_S: f32 = 20.0;
 const SHORTEST_DETOUR_S: f64 = 1.5;
 /// A hot nozzle oozes even when retracted.
 const LONGEST_DETOUR_S: f64 = 15.0;
-/// Where the slicer did not retract, a detour costs a retraction, so it waits until this much more time is saved up.
-const RETRACTION_PATIENCE: f64 = 2.0;
 
 pub struct Rewriter<'a, Output: Write> {
     index: &'a Index,
@@ -80,14 +80,14 @@ impl<'a, Output: Write> Rewriter<'a, Output> {
             .filter(|layer| is_open && !self.plan.spared_layers.contains(layer));
         let is_editable = !parts.code.contains(&b'(');
 
-        if layer.is_some() {
-            self.consider_detour(code, &parts)?;
+        if let Some(layer) = layer {
+            self.consider_detour(layer, line.number, &parts)?;
         }
         let mut feed = machine.feed_mm_min;
         if self.effect.is_printing() {
             if let Some(layer) = layer.filter(|_| is_editable) {
-                // The first layer must stick, so it is never hurried.
-                let tool = self.survey.tools.get(&self.course.stance.tool).filter(|_| layer > 0);
+                let may_hurry = layer > 0 && self.index.layers[layer].duration_s > COOLING_S;
+                let tool = self.survey.tools.get(&self.course.stance.tool).filter(|_| may_hurry);
                 feed = self.pace.feed(&self.effect.moves, feed, tool);
             }
             self.summary.printing_moves += 1;
@@ -157,20 +157,17 @@ impl<'a, Output: Write> Rewriter<'a, Output> {
         Ok(self.splicer.replace(&held, &edited)?)
     }
 
-    /// A detour goes just before the slicer restarts the filament, or else just before a path.
-    fn consider_detour(&mut self, code: Code, next: &Parts<&[u8]>) -> Result<(), HardenError> {
-        let (is_place, patience) = if self.course.stance.is_retracted {
-            (self.effect.is_priming() || code == Code::G(11), 1.0)
-        } else {
-            (self.effect.is_printing(), RETRACTION_PATIENCE)
-        };
-        if !is_place || self.credit_s < patience * self.next_detour_s || !self.course.is_at_break() {
+    fn consider_detour(&mut self, layer: usize, line: u64, next: &Parts<&[u8]>) -> Result<(), HardenError> {
+        let found = self.course.break_before(line, &self.effect, layer, &self.index.layers[layer]);
+        let Some(place) = found else { return Ok(()) };
+        // A break that needs a retraction of its own waits, so that a better one comes first if there is any.
+        if self.credit_s < self.next_detour_s * if place == Break::Retracted { 1.0 } else { 2.0 } {
             return Ok(());
         }
         let budget_s = self.credit_s.min(LONGEST_DETOUR_S);
         // The lift and any retraction need some of the time.
         let moving_s = (0.95 * budget_s - 0.3) as f32;
-        let planned = Detour::plan(self.survey, &self.course, moving_s, &mut self.random);
+        let planned = Detour::plan(self.survey, &self.course, place, moving_s, &mut self.random);
         let Some(detour) = planned.filter(|detour| self.rehearse(detour, next.code, budget_s)) else {
             // Giving up a little time bounds the work on a print that has no room.
             self.credit_s = budget_s - 0.25;

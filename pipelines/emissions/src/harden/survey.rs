@@ -14,12 +14,13 @@ use super::{HardenError, Plan};
 
 /// How far from the part a detour may go.
 const ROOM_MM: f32 = 30.0;
+const PURGE_LINE_MM: f32 = 1.0;
 /// A longer pull is an unloading.
 const LONGEST_RETRACTION_MM: f32 = 10.0;
 /// The fastest tenth of the printing time is ignored, since purges and rounding make rates that no part is printed at.
 const SUSTAINED_SHARE: f32 = 0.9;
 
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Retraction {
     /// `G10` and `G11`.
     Firmware,
@@ -162,7 +163,10 @@ impl Surveyor {
 
 impl Usage {
     fn add_printing(&mut self, step: &Move, is_in_print: bool) {
-        self.area.add(step.to.xy());
+        // A purge line shows where the bed is, but a purge in the air is over a chute or a wiper.
+        if is_in_print || step.to.z < PURGE_LINE_MM {
+            self.area.add(step.to.xy());
+        }
         if is_in_print {
             self.speeds.add(step.speed_mm_s, step.duration_s());
             self.flows.add(step.flow() * step.speed_mm_s, step.duration_s());

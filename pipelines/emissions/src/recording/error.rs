@@ -50,6 +50,8 @@ pub enum Fault {
     NoColumns(&'static str),
     #[error("these are the readings of {0}, and not of the magnetometer. Use the export's Magnetometer.csv")]
     WrongSensor(&'static str),
+    #[error("no rows have a value in every column that is needed")]
+    NoReadings,
     #[error("line {line}: {value:?} is not a number, in the column {column:?}")]
     NotNumber { line: u64, column: String, value: String },
     #[error(

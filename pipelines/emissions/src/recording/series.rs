@@ -36,7 +36,7 @@ impl Series {
             Ok(())
         })?;
         if times.len() < 2 {
-            return Err(Fault::TooShort(0.0));
+            return Err(Fault::NoReadings);
         }
 
         let unit_s = stated_unit_s.unwrap_or_else(|| likely_unit_s(&times));
