@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Hardens real prints, and checks each result with `layerguard scan` and `layerguard diff`.
 
-The files that pass a scan are split in two by their hash: `--half dev` is for tuning, and `--half test` for reporting.
+The files that pass a scan are split in two by their hash: `dev` is for tuning, and `test` for reporting.
 """
 
 import argparse
@@ -16,7 +16,9 @@ ALLOWED_DIFFERENCES = {"speed", "travel", "retraction"}
 
 
 def run(binary: str, *arguments: str | Path) -> list[dict[str, Any]]:
-    done = subprocess.run([binary, *arguments, "--format", "jsonl"], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [binary, *arguments, "--format", "jsonl"], capture_output=True, text=True, check=False
+    )
     return [json.loads(line) for line in done.stdout.splitlines()] or [{"error": done.stderr.strip()}]
 
 
@@ -35,7 +37,7 @@ def check(binary: str, print_file: dict[str, Any], seed: int, output: Path) -> d
     result["is_same_part"] = comparison["result"] != "error" and not changes
     result["passes"] = run(binary, "scan", output)[0]["verdict"] == "pass"
     if changes or result["attempts"] > 1:
-        print(f"{path}: {len(result['spared_layers'])} of {result['layers']} layers spared", *changes[:1])
+        print(f"{path}: {result['attempts']} attempts", *changes[:1])
     return result
 
 
@@ -58,8 +60,9 @@ def main() -> None:
         return sum(result[key] for result in written)
 
     print(f"prints: {len(results)}, written: {len(written)}, passing a scan: {total('passes')}")
-    print(f"passing with no layer spared: {sum(result['attempts'] == 1 for result in written)}")
-    print(f"layers spared: {sum(len(result['spared_layers']) for result in written)} of {total('layers')}")
+    print(f"passing at the first attempt: {sum(result['attempts'] == 1 for result in written)}")
+    for key in ["same_time_layers", "untouched_layers"]:
+        print(f"{key}: {sum(len(result[key]) for result in written)} of {total('layers')}")
     print(f"same path, material, start and end code: {total('is_same_part')}")
     print(f"with dummy moves: {sum(result['detours'] > 0 for result in written)}")
     print(f"detours above the part: {total('detours_above_part')} of {total('detours')}")

@@ -14,7 +14,7 @@ mod splice;
 mod style;
 mod survey;
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use glam::{Vec2, Vec3};
@@ -35,14 +35,21 @@ pub struct Plan {
     pub added_time_percent: f64,
     /// The printer's lowest X and Y, and highest X, Y and Z. Without it, dummy moves stay where the file prints.
     pub build_volume: Option<(Vec2, Vec3)>,
-    /// Layers to leave as they are.
-    pub spared_layers: BTreeSet<usize>,
+    /// The layers that are not hardened in full.
+    pub restraints: BTreeMap<usize, Restraint>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Restraint {
+    /// Speeds vary, but the layer takes as long as it did, so a fan that was set by that time still suits it.
+    SameTime,
+    Untouched,
 }
 
 impl Plan {
     pub fn new(seed: u64) -> Self {
         let added_time_percent = DEFAULT_ADDED_TIME_PERCENT;
-        Self { seed, added_time_percent, build_volume: None, spared_layers: BTreeSet::new() }
+        Self { seed, added_time_percent, build_volume: None, restraints: BTreeMap::new() }
     }
 }
 

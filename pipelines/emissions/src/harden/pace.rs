@@ -20,6 +20,8 @@ pub struct Pace {
     level: f32,
     factor: f32,
     hold_s: f32,
+    /// The time lost in the layers that must keep theirs.
+    lag_s: f32,
     /// The last printing move's end, heading and speed in the original.
     last: (Vec2, Vec2, f32),
 }
@@ -28,12 +30,20 @@ impl Pace {
     /// No move is slowed by more than `added_share` of its time, so speeds alone never overrun the budget.
     pub fn new(random: Rng, added_share: f64) -> Self {
         let widest = WIDEST_FACTOR.min(1.0 + added_share as f32);
-        Self { random, widest, level: 0.0, factor: 1.0, hold_s: -CORNER_WAIT_S, last: Default::default() }
+        Self {
+            random,
+            widest,
+            level: 0.0,
+            factor: 1.0,
+            hold_s: -CORNER_WAIT_S,
+            lag_s: 0.0,
+            last: Default::default(),
+        }
     }
 
     /// The feed rate for a printing line that has `feed` in the original. It rises only as far as `tool` is seen to
-    /// go elsewhere, and not at all without one.
-    pub fn feed(&mut self, moves: &[Move], feed: f64, tool: Option<&Tool>) -> f64 {
+    /// go elsewhere, and not at all without one. With `slack_s`, the print stays that close to its schedule.
+    pub fn feed(&mut self, moves: &[Move], feed: f64, tool: Option<&Tool>, slack_s: Option<f32>) -> f64 {
         let (first, last) = (&moves[0], &moves[moves.len() - 1]);
         let heading = |step: &Move| (step.to - step.from).xy().normalize_or_zero();
         let (end, last_heading, last_speed) = self.last;
@@ -50,7 +60,16 @@ impl Pace {
         if is_due || first.speed_mm_s != last_speed || self.factor > fastest {
             self.factor = (fastest * self.widest).powf(self.level) / self.widest;
         }
-        self.hold_s -= moves.iter().map(Move::duration_s).sum::<f32>();
+        let duration_s: f32 = moves.iter().map(Move::duration_s).sum();
+        if let Some(slack_s) = slack_s {
+            let lost_s = duration_s / self.factor - duration_s;
+            let allowed_s = lost_s.clamp((-slack_s - self.lag_s).min(0.0), (slack_s - self.lag_s).max(0.0));
+            if allowed_s != lost_s {
+                (self.factor, self.hold_s) = (duration_s / (duration_s + allowed_s), -CORNER_WAIT_S);
+            }
+            self.lag_s += allowed_s;
+        }
+        self.hold_s -= duration_s;
         self.last = (last.to.xy(), heading(last), last.speed_mm_s);
 
         // Rounding towards the slicer's own rate keeps within both limits.

@@ -12,10 +12,12 @@ use super::proof::Effect;
 use super::splice::{Parts, Splicer};
 use super::style::number_span;
 use super::survey::Survey;
-use super::{HardenError, Plan, Summary};
+use super::{HardenError, Plan, Restraint, Summary};
 
 /// A quicker layer may need its time to cool, as the first needs it to stick, so neither is hurried.
 const COOLING_S: f32 = 20.0;
+/// The share of its time that a layer which keeps it may be ahead or behind by.
+const SLACK: f32 = 0.015;
 const SHORTEST_DETOUR_S: f64 = 1.5;
 /// A hot nozzle oozes even when retracted.
 const LONGEST_DETOUR_S: f64 = 15.0;
@@ -74,21 +76,18 @@ impl<'a, Output: Write> Rewriter<'a, Output> {
         let is_in_print = self.index.printing_lines.contains(&line.number);
         // The last printing move is left alone, so that the end code finds the machine as it expects.
         let is_open = is_in_print && line.number < *self.index.printing_lines.end();
-        let layer = self
-            .index
-            .layer_at(line.number)
-            .filter(|layer| is_open && !self.plan.spared_layers.contains(layer));
+        let layer = self.index.layer_at(line.number).filter(|_| is_open);
+        let restraint = layer.and_then(|layer| self.plan.restraints.get(&layer).copied());
+        let full_layer = layer.filter(|_| restraint.is_none());
         let is_editable = !parts.code.contains(&b'(');
 
-        if let Some(layer) = layer {
+        if let Some(layer) = full_layer {
             self.consider_detour(layer, line.number, &parts)?;
         }
         let mut feed = machine.feed_mm_min;
         if self.effect.is_printing() {
-            if let Some(layer) = layer.filter(|_| is_editable) {
-                let may_hurry = layer > 0 && self.index.layers[layer].duration_s > COOLING_S;
-                let tool = self.survey.tools.get(&self.course.stance.tool).filter(|_| may_hurry);
-                feed = self.pace.feed(&self.effect.moves, feed, tool);
+            if let Some(layer) = layer.filter(|_| is_editable && restraint != Some(Restraint::Untouched)) {
+                feed = self.vary(feed, layer, restraint.is_some());
             }
             self.summary.printing_moves += 1;
             self.summary.varied_moves += u64::from(feed != machine.feed_mm_min);
@@ -108,8 +107,8 @@ impl<'a, Output: Write> Rewriter<'a, Output> {
 
         let duration_s = self.effect.duration_s();
         self.summary.original_s += duration_s;
-        self.credit_s +=
-            duration_s * (1.0 + if layer.is_some() { self.plan.added_time_percent / 100.0 } else { 0.0 });
+        self.credit_s += duration_s
+            * (1.0 + if full_layer.is_some() { self.plan.added_time_percent / 100.0 } else { 0.0 });
         self.course.follow(machine, code, parts.code, &self.effect, is_in_print);
         Ok(())
     }
@@ -117,6 +116,13 @@ impl<'a, Output: Write> Rewriter<'a, Output> {
     pub fn finish(self) -> Result<Summary, HardenError> {
         self.splicer.finish()?;
         Ok(self.summary)
+    }
+
+    fn vary(&mut self, feed: f64, layer: usize, keeps_time: bool) -> f64 {
+        let layer_s = self.index.layers[layer].duration_s;
+        let may_hurry = layer > 0 && (keeps_time || layer_s > COOLING_S);
+        let tool = self.survey.tools.get(&self.course.stance.tool).filter(|_| may_hurry);
+        self.pace.feed(&self.effect.moves, feed, tool, keeps_time.then_some(SLACK * layer_s))
     }
 
     /// Writes a line so that it runs at `feed`. `stated` is the feed rate that it gives itself.

@@ -1,7 +1,7 @@
 //! What hardening keeps and changes, judged by running its output.
 
 use glam::{Vec2, Vec3};
-use layerguard_emissions::harden::{HardenError, Plan};
+use layerguard_emissions::harden::{HardenError, Plan, Restraint};
 use layerguard_gcode::Move;
 
 use crate::prints::*;
@@ -83,12 +83,26 @@ fn speeds_vary_within_what_the_file_asks_of_its_material() {
 }
 
 #[test]
-fn the_seed_decides_the_result_and_spared_layers_stay() {
+fn the_seed_decides_the_result() {
     let original = tubes(Spelling::default());
     assert_eq!(hardened(&original), hardened(&original));
     assert_ne!(hardened(&original), try_harden(&original, &Plan::new(2)).unwrap().0);
-    let all_spared = Plan { spared_layers: (0..40).collect(), ..Plan::new(1) };
-    assert_eq!(try_harden(&original, &all_spared).unwrap().0, original);
+}
+
+#[test]
+fn restrained_layers_keep_their_time_or_their_text() {
+    let original = tubes(Spelling::default());
+    let with = |restraint| {
+        let restraints = (0..20).map(|layer| (layer, restraint)).collect();
+        try_harden(&original, &Plan { restraints, ..Plan::new(1) }).unwrap()
+    };
+    assert_eq!(with(Restraint::Untouched).0, original);
+    let (text, summary) = with(Restraint::SameTime);
+    assert!(added_moves(&original, &text).is_empty());
+    assert!(
+        summary.added_time_percent().abs() < 0.2 && summary.varied_moves > summary.printing_moves / 2,
+        "{summary:?}"
+    );
 }
 
 #[test]

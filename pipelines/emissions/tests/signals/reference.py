@@ -5,6 +5,7 @@ pip install librosa scipy && ./reference.py
 """
 
 import json
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -64,12 +65,17 @@ def sound_row(frame: Any, rate: int) -> dict[str, float]:
     bank = librosa.filters.mel(sr=rate, n_fft=2 * len(hertz) - 2, n_mels=64, fmax=8000)
     bands = librosa.power_to_db(bank @ (density * hertz[1]), amin=1e-16, top_db=None)
     cepstrum = librosa.feature.mfcc(S=bands[:, None], n_mfcc=20)[:, 0]
-    basics = {"mean": frame.mean(), "median": np.median(frame), "deviation": frame.std(), "variance": frame.var()}
+    basics = {
+        "mean": frame.mean(),
+        "median": np.median(frame),
+        "deviation": frame.std(),
+        "variance": frame.var(),
+    }
     return basics | shared(frame, rate) | {f"mfcc_{order}": value for order, value in enumerate(cepstrum)}
 
 
 def field_row(axes: dict[str, Any]) -> dict[str, float]:
-    row = {f"{a}{b}_correlation": stats.pearsonr(axes[a], axes[b])[0] for a, b in ["xy", "xz", "yz"]}
+    row = {f"{a}{b}_correlation": stats.pearsonr(axes[a], axes[b])[0] for a, b in combinations(axes, 2)}
     for axis, frame in axes.items():
         trend = {
             "velocity": stats.linregress(np.arange(len(frame)) / FIELD_HZ, frame).slope,

@@ -1,29 +1,26 @@
 //! `layerguard harden`
 
+mod outcome;
+
 use std::fs::{self, File};
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use glam::{Vec2, Vec3};
 use layerguard_detect::{Origin, Profile, Report, Scanner, Verdict};
-use layerguard_emissions::harden::{DEFAULT_ADDED_TIME_PERCENT, Plan, Summary, harden};
-use layerguard_gcode::{Index, Snapshot, unpack_one};
+use layerguard_emissions::harden::{DEFAULT_ADDED_TIME_PERCENT, Plan, Restraint, harden};
+use layerguard_gcode::{Error, Index, Snapshot, unpack_one};
 use layerguard_inference::Pack;
-use serde::Serialize;
 
+use self::outcome::Hardened;
 use crate::destination::{destination, draft_for, publish};
 use crate::scan::output::Format;
 use crate::scan::result::FileResult;
 use crate::scan::tally::Tally;
-use crate::terminal::{self, count, escape};
-use crate::{input, printers};
+use crate::{input, printers, terminal};
 
-const ATTEMPTS: usize = 6;
-/// The detector judges a layer by this many on each side.
-const CONTEXT_LAYERS: usize = 2;
+const ATTEMPTS: usize = 8;
 const CONTAINER_EXTENSIONS: [&str; 7] = ["3mf", "bgc", "bgcode", "gx", "gz", "ufp", "zip"];
 
 /// Vary a print's speeds and add dummy moves, so that a phone beside the printer learns less
@@ -58,20 +55,6 @@ pub struct Args {
     format: Format,
 }
 
-/// This is also the JSON Lines form. Programs depend on its names: add fields, never rename or remove one.
-#[derive(Serialize)]
-struct Hardened {
-    path: String,
-    output: String,
-    sha256: Option<String>,
-    added_time_percent: f64,
-    #[serde(flatten)]
-    summary: Summary,
-    layers: usize,
-    spared_layers: Vec<usize>,
-    attempts: usize,
-}
-
 pub fn run(args: Args) -> Result<ExitCode> {
     input::ensure_one_dash(&[std::slice::from_ref(&args.file), args.printer.as_slice()].concat())?;
     let profile = args.printer.as_deref().map(printers::load).transpose()?.unzip().1.unwrap_or_default();
@@ -84,7 +67,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let scanner = Scanner::new(args.model.as_deref().map_or_else(Pack::builtin, Pack::open)?)?;
 
     // One copy serves both, so the bytes that are hardened are the bytes that were scanned.
-    let unreadable = |cause: layerguard_gcode::Error| anyhow!("{}: {cause}", in_file());
+    let unreadable = |cause| match cause {
+        Error::WhichPlate(_) => anyhow!("{}: {cause} with --plate", in_file()),
+        _ => anyhow!("{}: {cause}", in_file()),
+    };
     let file = Snapshot::take(file).map_err(unreadable)?;
     let reports = scanner.scan_plates(file.reader(), &profile).with_context(in_file)?;
     if reports.worst().verdict != Verdict::Pass {
@@ -120,14 +106,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
                 added_time_percent: summary.added_time_percent(),
                 summary,
                 layers: index.layers.len(),
-                spared_layers: plan.spared_layers.into_iter().collect(),
+                same_time_layers: layers_with(&plan, Restraint::SameTime),
+                untouched_layers: layers_with(&plan, Restraint::Untouched),
                 attempts,
             };
-            print(&hardened, args.format, plan.build_volume.is_some())?;
+            hardened.print(args.format, plan.build_volume.is_some())?;
             return Ok(ExitCode::SUCCESS);
         }
-        spare_findings(&mut plan, &report, index.layers.len());
-        if attempts == ATTEMPTS || 2 * plan.spared_layers.len() > index.layers.len() {
+        restrain(&mut plan, &report, index.layers.len(), attempts);
+        if attempts == ATTEMPTS || 2 * layers_with(&plan, Restraint::Untouched).len() > index.layers.len() {
             return refuse(
                 &args,
                 &report,
@@ -138,12 +125,20 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
 }
 
-/// Leaves the flagged layers as the slicer wrote them.
-fn spare_findings(plan: &mut Plan, report: &Report, layers: usize) {
-    for layer in report.findings.iter().filter_map(|finding| finding.layer).map(|layer| layer as usize) {
-        plan.spared_layers
-            .extend(layer.saturating_sub(CONTEXT_LAYERS)..layers.min(layer + CONTEXT_LAYERS + 1));
+/// Holds back around the flagged layers, further with each attempt, and gives up on those that stay flagged.
+fn restrain(plan: &mut Plan, report: &Report, layers: usize, attempt: usize) {
+    let around = |layer: usize, reach: usize| layer.saturating_sub(reach)..layers.min(layer + reach + 1);
+    let flagged = || report.findings.iter().filter_map(|finding| Some(finding.layer? as usize));
+    let stubborn: Vec<usize> = flagged().filter(|layer| plan.restraints.contains_key(layer)).collect();
+    for layer in flagged().flat_map(|layer| around(layer, 1 << attempt)) {
+        plan.restraints.entry(layer).or_insert(Restraint::SameTime);
     }
+    let untouched = stubborn.into_iter().flat_map(|layer| around(layer, attempt - 1));
+    plan.restraints.extend(untouched.map(|layer| (layer, Restraint::Untouched)));
+}
+
+fn layers_with(plan: &Plan, restraint: Restraint) -> Vec<usize> {
+    plan.restraints.iter().filter(|&(_, &own)| own == restraint).map(|(&layer, _)| layer).collect()
 }
 
 fn refuse(args: &Args, report: &Report, reason: &str) -> Result<ExitCode> {
@@ -154,56 +149,7 @@ fn refuse(args: &Args, report: &Report, reason: &str) -> Result<ExitCode> {
     Ok(tally.exit_code())
 }
 
-fn print(hardened: &Hardened, format: Format, has_bed: bool) -> Result<()> {
-    let mut out = io::stdout();
-    if format == Format::Jsonl {
-        return Ok(writeln!(out, "{}", serde_json::to_string(hardened)?)?);
-    }
-    let Hardened { summary, added_time_percent, spared_layers, .. } = hardened;
-    let time = |seconds: f64| humantime::format_duration(Duration::from_secs(seconds as u64));
-    let [dummy_moves, detours] = [summary.dummy_moves, summary.detours].map(|number| number as usize);
-    writeln!(out, "HARDENED {} as plain G-code, which passes the scan", escape(&hardened.output))?;
-    writeln!(
-        out,
-        "  added print time: {added_time_percent:.1}%, from about {} to {}",
-        time(summary.original_s),
-        time(summary.hardened_s)
-    )?;
-    writeln!(
-        out,
-        "  speed changed on {} of {} printing moves",
-        summary.varied_moves, summary.printing_moves
-    )?;
-    writeln!(out, "  {} in {}", count(dummy_moves, "dummy move"), count(detours, "detour"))?;
-    if detours == 0 {
-        writeln!(
-            out,
-            "  there was no break with room for a detour, as in a spiral vase, so only the speeds protect it"
-        )?;
-    }
-    if summary.detours_above_part > 0 {
-        let advice = if has_bed { "" } else { "; --printer can give them more" };
-        writeln!(
-            out,
-            "  {} of the detours are lifted above the part, for lack of room beside it{advice}",
-            summary.detours_above_part
-        )?;
-    }
-    if summary.detours_unretracted > 0 {
-        writeln!(out, "  the file never retracts, so neither do the detours; check the print for ooze")?;
-    }
-    if !spared_layers.is_empty() {
-        writeln!(
-            out,
-            "  {} of {} layers are left as they were, because hardened they would be held",
-            spared_layers.len(),
-            hardened.layers
-        )?;
-    }
-    Ok(())
-}
-
-fn build_volume(profile: &Profile) -> Option<(Vec2, Vec3)> {
+pub fn build_volume(profile: &Profile) -> Option<(Vec2, Vec3)> {
     let size = Vec3::from(profile.build_volume_mm?);
     let low = size.truncate() * if profile.origin == Some(Origin::Centre) { -0.5 } else { 0.0 };
     Some((low, size + low.extend(0.0)))
