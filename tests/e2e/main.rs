@@ -5,6 +5,7 @@ mod check_device;
 #[path = "../samples/containers.rs"]
 mod containers;
 mod diff;
+mod emissions;
 mod features;
 mod folders;
 mod formats;

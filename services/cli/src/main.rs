@@ -10,6 +10,7 @@ mod content;
 mod daemon;
 mod destination;
 mod diff;
+mod emissions;
 mod explain;
 mod features;
 mod filter;
@@ -55,6 +56,7 @@ enum Command {
     Scan(scan::Args),
     Report(report::Args),
     Diff(diff::Args),
+    Emissions(emissions::Args),
     Harden(harden::Args),
     Baseline(baseline::Args),
     Explain(explain::Args),
@@ -80,6 +82,7 @@ fn main() -> ExitCode {
         Some(Command::Scan(args)) => scan::run(args),
         Some(Command::Report(args)) => report::run(args),
         Some(Command::Diff(args)) => diff::run(args),
+        Some(Command::Emissions(args)) => emissions::run(args),
         Some(Command::Harden(args)) => harden::run(args),
         Some(Command::Baseline(args)) => baseline::run(args),
         Some(Command::Explain(args)) => explain::run(args).map(|()| ExitCode::SUCCESS),
