@@ -99,6 +99,10 @@ impl Stray {
             let stride = script.places().div_ceil(PLACES_TRIED_WHEN_LOST) | 1;
             entries.extend((0..script.places()).step_by(stride).map(|place| (place, JOINING_ANYWHERE)));
         }
+        if self.trail.is_empty() {
+            // To begin anywhere but at the start is a departure too. Alike layers would otherwise tie.
+            entries.iter_mut().filter(|(place, _)| *place > 0).for_each(|(_, price)| *price += LEAVING);
+        }
         entries.retain(|&(place, _)| place < script.places());
         entries
     }

@@ -19,6 +19,10 @@ impl Trail {
         Self(Some(Rc::new((mark, self.clone()))))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
     /// The oldest comes first.
     pub fn marks(&self) -> Vec<Mark> {
         let links = std::iter::successors(self.0.as_deref(), |(_, earlier)| earlier.0.as_deref());

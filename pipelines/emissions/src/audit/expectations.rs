@@ -3,17 +3,20 @@
 
 use glam::Vec2;
 
-use super::sequence::{Motion, Run, Speeds};
+use super::beam::Run;
+use super::sequence::{Motion, Speeds};
 use crate::Observation;
 use crate::model::{Background, Model, Peaks, SPEEDS, Tones, speed_at, speed_place};
+use crate::motion::Kinematics;
 use crate::numbers::around;
 
 /// The price for each frame of a speed that is not used, in log likelihoods.
 const UNUSUAL: f32 = 2.5;
 /// A speed is usual if it is used for this share of the time that the commonest is.
 const USUAL_SHARE: f32 = 0.25;
-/// A second pitch can always explain a little more.
-const SECOND_PITCH: f32 = 2.5;
+/// A second pitch can always explain a little more, and so can a second motor at the first one's pitch.
+const SECOND_PITCH: f32 = 4.5;
+const SECOND_MOTOR: f32 = 1.5;
 const SHORTEST_SURE_RUN: usize = 5;
 /// Below the calibration's slowest speed, tones are only harmonics of a faster one.
 const SLOWEST_MM_S: f32 = 1.8;
@@ -92,8 +95,13 @@ impl Expectations {
 
     /// What the sound says for the belts' speeds.
     pub fn score(&self, speeds: Speeds, peaks: &Peaks) -> f32 {
-        let has_two_pitches = matches!(speeds, [Some(first), Some(second)] if first != second);
-        let evidence = self.tones.score(peaks, speeds) - if has_two_pitches { SECOND_PITCH } else { 0.0 };
+        let doubt = match speeds {
+            [Some(first), Some(second)] if first != second => SECOND_PITCH,
+            // On a CoreXY printer, this is a plain move along an axis.
+            [Some(_), Some(_)] if self.tones.kinematics == Kinematics::Cartesian => SECOND_MOTOR,
+            _ => 0.0,
+        };
+        let evidence = self.tones.score(peaks, speeds) - doubt;
         let belts = Vec2::from(speeds.map(|speed| speed.map_or(0.0, speed_at)));
         self.heed(evidence) - self.price(self.tones.kinematics.nozzle(belts))
     }

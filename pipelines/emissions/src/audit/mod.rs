@@ -1,6 +1,7 @@
 //! Measures how much of a toolpath a phone can recover.
 
 mod advice;
+mod beam;
 mod expectations;
 mod export;
 mod picture;
@@ -32,6 +33,8 @@ const OTHER_MOVES_S: f64 = 60.0;
 #[derive(Clone, Debug, Serialize)]
 pub struct Audit {
     pub source: Source,
+    /// False if the simulated printer was too faint to learn, so that nothing was recovered.
+    pub calibrated: bool,
     /// The Mean Tendency Error of sequence decoding.
     pub mte_percent: f32,
     /// After layer smoothing.
@@ -123,6 +126,7 @@ impl Audit {
         let answered: Vec<_> = truth.iter().map(|&(frame, span)| (span, recovery.answers[frame])).collect();
         Self {
             source,
+            calibrated: true,
             mte_percent: error(truth, &decoded),
             smoothed_mte_percent: error(truth, &|frame, _| smoothed[frame].printed()),
             frame_by_frame_mte_percent: error(truth, &|frame, _| by_svms[frame]),

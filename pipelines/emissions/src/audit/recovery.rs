@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use glam::{DVec3, Vec2};
 
+use super::beam::Run;
 use super::expectations::Expectations;
-use super::sequence::{Decoder, Motion, Run};
+use super::sequence::{Decoder, Motion};
 use crate::Observation;
 use crate::model::{Jacobian, Model, Question};
 use crate::numbers::{mean, weighted_median};
@@ -40,6 +41,10 @@ impl Stride {
 }
 
 impl Recovery {
+    pub(super) fn nothing(frames: usize) -> Self {
+        Self { strides: vec![Stride::default(); frames], layers: Vec::new(), answers: vec![[0.0; _]; frames] }
+    }
+
     pub(super) fn of(model: &Model, observation: &Observation) -> Self {
         let peaks = model.background.peaks(&observation.spectra).enumerate();
         let answers: Vec<_> = peaks

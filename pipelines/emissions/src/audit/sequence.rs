@@ -1,24 +1,22 @@
 //! Decodes the motors' speeds over all frames at once. A move lasts many frames, so a change must earn its place.
 
-use std::ops::Range;
-
 use glam::Vec2;
 
+use super::beam::{Beam, Run};
 use super::expectations::Expectations;
-use super::tracker::Tracker;
 use crate::Observation;
 use crate::model::{Jacobian, Model, Peaks, Question, SPEEDS, Z_MOTOR, speed_at};
 use crate::numbers::around;
 
 /// Prices, in log likelihoods. A slow move lasts more frames, so one is less likely to start in any of them.
 const STARTING: f32 = 5.0;
-const STARTING_SLOWLY: f32 = 9.0;
+const STARTING_SLOWLY: f32 = 3.0;
 const SLOW_MM_S: f32 = 8.0;
-const BEAM: f32 = STARTING + STARTING_SLOWLY + 4.0;
+/// For each frame in which Z moves, as the best of its speeds always explains something.
+const RISING: f32 = 1.0;
 /// A motion is started only if it sounds within this of the best.
 const WORTH_TRYING: f32 = 3.0;
 const SVM_WEIGHT: f32 = 0.15;
-const MOST_GUESSES: usize = 100;
 const SPEEDS_TRIED: usize = 3;
 
 /// The place of each belt's speed, if it moves.
@@ -28,24 +26,6 @@ pub type Speeds = [Option<usize>; 2];
 pub enum Motion {
     Level { speeds: Speeds, velocity: Vec2 },
     Vertical,
-}
-
-/// Frames of one motion.
-#[derive(Clone, Debug)]
-pub struct Run {
-    pub motion: Motion,
-    pub frames: Range<usize>,
-}
-
-/// That one motion has lasted since a frame. The field takes several frames to bear a guess out, so guesses that
-/// differ only in their start are kept side by side.
-#[derive(Clone, Copy)]
-struct Guess {
-    motion: Motion,
-    since: usize,
-    /// Against the leader's.
-    score: f32,
-    tracker: Tracker,
 }
 
 /// What is heard in one frame.
@@ -80,7 +60,7 @@ impl Motion {
             .map(move |signs| Self::Level { speeds, velocity: model.tones.kinematics.nozzle(signs * belts) })
     }
 
-    fn starting_price(self) -> f32 {
+    pub fn starting_price(self) -> f32 {
         match self.velocity().length() {
             0.0 => STARTING,
             speed => STARTING + STARTING_SLOWLY * (SLOW_MM_S / speed).min(1.0),
@@ -92,7 +72,7 @@ impl<'a> Clues<'a> {
     fn new(expectations: &'a Expectations, peaks: Peaks, answers: [f32; 5]) -> Self {
         let tones = expectations.tones.voices[Z_MOTOR].scores(&peaks).into_iter().fold(0.0, f32::max);
         let vertical_score =
-            expectations.heed(tones) + answers[Question::LayerChange as usize].clamp(-3.0, 1.0) - 1.0;
+            expectations.heed(tones) + answers[Question::LayerChange as usize].clamp(-3.0, 1.0) - RISING;
         Self { expectations, peaks, answers, scores: Vec::new(), vertical_score }
     }
 
@@ -140,40 +120,15 @@ impl Decoder<'_> {
     pub fn decode(&self, expectations: &Expectations, frames: usize) -> Vec<Run> {
         let &Self { model, observation, answers, jacobians } = self;
         let (frame_s, noise) = (model.frame_s as f32, model.gradient.mean_noise(model.frame_s));
-        let mut leader = Guess { motion: Motion::Vertical, since: 0, score: 0.0, tracker: Tracker::UNKNOWN };
-        let mut beam: Vec<Guess> = Vec::new();
-        // A change always comes from the frame's leader, so the leaders are all that must be remembered.
-        let mut leaders: Vec<(Motion, usize)> = Vec::new();
+        let mut beam = Beam::new();
         for (frame, peaks) in expectations.background.peaks(&observation.spectra).enumerate().take(frames) {
             let mut clues = Clues::new(expectations, peaks, answers[frame]);
-            let motions = clues.likely_speeds().into_iter().flat_map(|speeds| Motion::all_at(speeds, model));
-            let start =
-                |motion: Motion| Guess { motion, since: frame, score: -motion.starting_price(), ..leader };
-            beam.extend(motions.chain([Motion::Vertical]).map(start));
-            for guess in &mut beam {
-                let change = jacobians[frame].apply(guess.motion.velocity() * frame_s);
-                guess.score += clues.score(guess.motion)
-                    + guess.tracker.advance(observation.means[frame], noise, change);
-            }
-            if beam.len() > MOST_GUESSES {
-                beam.select_nth_unstable_by(MOST_GUESSES, |a, b| b.score.total_cmp(&a.score));
-                beam.truncate(MOST_GUESSES);
-            }
-            leader = *beam
-                .iter()
-                .max_by(|a, b| a.score.total_cmp(&b.score))
-                .expect("a guess starts in each frame");
-            leaders.push((leader.motion, leader.since));
-            beam.iter_mut().for_each(|guess| guess.score -= leader.score);
-            beam.retain(|guess| guess.score > -BEAM);
+            let level = clues.likely_speeds().into_iter().flat_map(|speeds| Motion::all_at(speeds, model));
+            beam.advance(level.chain([Motion::Vertical]), |motion, tracker| {
+                let change = jacobians[frame].apply(motion.velocity() * frame_s);
+                clues.score(motion) + tracker.advance(observation.means[frame], noise, change)
+            });
         }
-
-        let (mut runs, mut end) = (Vec::new(), leaders.len());
-        while let Some(&(motion, since)) = leaders[..end].last() {
-            runs.push(Run { motion, frames: since..end });
-            end = since;
-        }
-        runs.reverse();
-        runs
+        beam.runs()
     }
 }

@@ -22,8 +22,8 @@ impl Bench {
     }
 
     /// Simulates the calibration print, and learns from it. Of `toolpath` it takes the travel speed, which the
-    /// paper also treats as known, and the room that the part needs.
-    pub fn calibrate_for(&self, toolpath: &Toolpath, framing: Framing) -> Result<Model, Error> {
+    /// paper also treats as known, and the room that the part needs. `None` if the printer is too faint to learn.
+    pub fn calibrate_for(&self, toolpath: &Toolpath, framing: Framing) -> Result<Option<Model>, Error> {
         let usual = CalibrationPrint::default();
         let travel_mm_s = toolpath.usual_travel_mm_s().unwrap_or(usual.travel_mm_s);
         let print = CalibrationPrint {
@@ -34,13 +34,17 @@ impl Bench {
         };
         let print = Toolpath::parse(&print.gcode())?;
         let observation = self.run(print.clone(), CALIBRATION_DAY)?.observe(framing);
-        Ok(calibrate(print, &observation)?.model)
+        match calibrate(print, &observation) {
+            Ok(calibration) => Ok(Some(calibration.model)),
+            Err(Error::NotTheCalibration | Error::NoTones) => Ok(None),
+            Err(other) => Err(other),
+        }
     }
 }
 
 impl Audit {
-    /// Scores the recovery against what the simulated printer really did.
-    pub fn of_simulation(simulation: &Simulation, observation: &Observation, model: &Model) -> Self {
+    /// Scores the recovery against what the simulated printer really did. With no model, nothing is recovered.
+    pub fn of_simulation(simulation: &Simulation, observation: &Observation, model: Option<&Model>) -> Self {
         let timeline = simulation.timeline();
         let printing_s = timeline.printing_s();
         let truth = (0..observation.frames()).filter_map(|frame| {
@@ -49,12 +53,15 @@ impl Audit {
             (end_s > printing_s.start && start_s < printing_s.end)
                 .then(|| (frame, timeline.span(start_s, end_s)))
         });
-        Self::score(
-            Source::Simulated,
-            Recovery::of(model, observation),
-            &truth.collect::<Vec<_>>(),
-            model.frame_s,
-        )
+        let truth: Vec<_> = truth.collect();
+        let recovery = model.map_or_else(
+            || Recovery::nothing(observation.frames()),
+            |model| Recovery::of(model, observation),
+        );
+        Self {
+            calibrated: model.is_some(),
+            ..Self::score(Source::Simulated, recovery, &truth, observation.frame_s)
+        }
     }
 
     /// Simulates a calibration and then the print, or a sample of a long one, on a day that calibration did not see.
@@ -72,7 +79,7 @@ impl Audit {
             let observing = scope.spawn(|| simulation.observe(framing));
             (bench.calibrate_for(&toolpath, framing), observing.join().expect("the simulator does not panic"))
         });
-        Ok(Self { sampled, ..Self::of_simulation(&simulation, &observation, &model?) })
+        Ok(Self { sampled, ..Self::of_simulation(&simulation, &observation, model?.as_ref()) })
     }
 }
 

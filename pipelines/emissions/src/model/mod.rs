@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::background::{Background, usual};
 pub(crate) use self::gradient::{Gradient, Jacobian};
+use self::peaks::Level;
 pub(crate) use self::peaks::Peaks;
 pub use self::question::{Accuracy, Question};
 pub(crate) use self::svm::Svm;

@@ -10,6 +10,9 @@ const FLOOR_REACH: usize = 16;
 const FLOOR_STEP: usize = 8;
 /// Heights above the floor are tabulated up to this many decibels.
 const HEIGHTS: usize = 48;
+/// The deviation of a tone from each kind of [`Level`].
+const ROUGH_DB: f32 = 4.0;
+const MEASURED_DB: f32 = 1.3;
 
 /// Levels are in decibels from an arbitrary zero.
 pub struct Peaks {
@@ -20,8 +23,26 @@ pub struct Peaks {
     pub is_masked: [bool; SPECTRUM_BANDS],
 }
 
+/// How well a tone's level is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    /// From another day, or from speeds nearby.
+    Rough,
+    /// From this recording, at this speed.
+    Measured,
+}
+
 /// The log likelihood ratio of a tone being there, by its expected height and the height that is found.
-static EVIDENCE: LazyLock<[[f32; HEIGHTS]; HEIGHTS]> = LazyLock::new(|| {
+type Evidence = [[f32; HEIGHTS]; HEIGHTS];
+
+/// For each [`Level`].
+static EVIDENCE: LazyLock<[Evidence; 2]> = LazyLock::new(|| {
+    // Noise moves a tone's level less, the higher the tone stands above it.
+    let measured = |height_db: f32| MEASURED_DB.hypot(6.0 * 10_f32.powf(-height_db / 20.0)).min(ROUGH_DB);
+    [tabulate(|_| ROUGH_DB), tabulate(measured)]
+});
+
+fn tabulate(deviation_db: impl Fn(f32) -> f32) -> Evidence {
     let normalised = |density: &dyn Fn(f32) -> f32| {
         let mut shares: [f32; HEIGHTS] = array::from_fn(|height| density(height as f32));
         // What lies below the floor is counted at the floor.
@@ -33,11 +54,12 @@ static EVIDENCE: LazyLock<[[f32; HEIGHTS]; HEIGHTS]> = LazyLock::new(|| {
     // A band with no tone of this motor holds noise, or now and then the tone of something else.
     let absent = normalised(&|height| bell(height - 1.0, 3.0) + 0.012 * (-height.abs() / 15.0).exp());
     array::from_fn(|expected| {
-        let present = normalised(&|height| bell(height - expected as f32, 4.0));
-        let audible = (expected as f32 / 10.0).min(0.95);
+        let expected = expected as f32;
+        let present = normalised(&|height| bell(height - expected, deviation_db(expected)));
+        let audible = (expected / 10.0).min(0.95);
         array::from_fn(|height| (1.0 - audible + audible * present[height] / absent[height]).ln())
     })
-});
+}
 
 impl Peaks {
     /// `steady` has the tones that are no motor's.
@@ -64,8 +86,8 @@ impl Peaks {
     }
 
     /// A function of a band and the level of a tone that is expected there.
-    pub fn evidence(&self) -> impl Fn(usize, f32) -> f32 {
-        let table = &*EVIDENCE;
+    pub fn evidence(&self, level: Level) -> impl Fn(usize, f32) -> f32 {
+        let table = &EVIDENCE[level as usize];
         let row = |height_db: f32| usize::from(height_db as u8).min(HEIGHTS - 1);
         move |band, level_db| table[row(level_db - self.floor_db[band])][row(self.height_db[band])]
     }

@@ -9,7 +9,7 @@ use std::array;
 use glam::{Vec3, Vec3Swizzles};
 use serde::{Deserialize, Serialize};
 
-use super::Peaks;
+use super::{Level, Peaks};
 use crate::features::{SPECTRUM_BANDS, SPECTRUM_RATIO};
 use crate::motion::Kinematics;
 use crate::numbers::{around, best, mean, quantile};
@@ -40,6 +40,17 @@ struct Tone {
     offset: i16,
     /// For each speed.
     levels_db: Vec<u8>,
+    /// The speeds whose level is [`Level::Measured`], in order.
+    #[serde(skip)]
+    measured: Vec<usize>,
+}
+
+/// A tone at one speed.
+#[derive(Clone, Copy)]
+struct Line {
+    band: usize,
+    level_db: f32,
+    known: Level,
 }
 
 /// The tones of one motor.
@@ -84,7 +95,7 @@ impl Tone {
             }
             own_level_db(sums)
         };
-        Self { offset, levels_db: (0..SPEEDS).map(level_db).collect() }
+        Self { offset, levels_db: (0..SPEEDS).map(level_db).collect(), measured: Vec::new() }
     }
 }
 
@@ -110,16 +121,21 @@ impl Voice {
         Self(peaks.iter().take(MOST_TONES).map(|&(offset, _)| Tone::learn(offset, frames)).collect())
     }
 
-    /// The band and level of each tone at a speed.
-    fn lines(&self, speed: usize) -> impl Iterator<Item = (usize, f32)> {
-        self.0.iter().filter_map(move |tone| Some((band(speed, tone.offset)?, tone.levels_db[speed].into())))
+    fn lines(&self, speed: usize) -> impl Iterator<Item = Line> {
+        self.0.iter().filter_map(move |tone| {
+            Some(Line {
+                band: band(speed, tone.offset)?,
+                level_db: tone.levels_db[speed].into(),
+                known: tone.measured.binary_search(&speed).map_or(Level::Rough, |_| Level::Measured),
+            })
+        })
     }
 
     /// The evidence that the motor turns at each speed, against its standing still.
     pub fn scores(&self, peaks: &Peaks) -> [f32; SPEEDS] {
-        let evidence = peaks.evidence();
+        let evidence = peaks.evidence(Level::Rough);
         let mut scores = [0.0; SPEEDS];
-        for &Tone { offset, ref levels_db } in &self.0 {
+        for &Tone { offset, ref levels_db, .. } in &self.0 {
             let [first_speed, first_band] = [-1, 1].map(|sign| (sign * i32::from(offset)).max(0) as usize);
             let speeds = scores.iter_mut().zip(levels_db).skip(first_speed);
             for ((score, &level_db), band) in speeds.zip(first_band..SPECTRUM_BANDS) {
@@ -164,7 +180,7 @@ impl Tones {
         let mut sums = vec![[[Vec3::ZERO; SPEEDS]; MOST_TONES]; self.voices.len()];
         for ((motor, speed), peaks) in frames {
             for (tone, sums) in self.voices[motor].0.iter().zip(&mut sums[motor]) {
-                if let Some(band) = band(speed, tone.offset) {
+                if let Some(band) = band(speed, tone.offset).filter(|&band| !peaks.is_masked[band]) {
                     sums[speed] += Vec3::new(peaks.floor_db[band], peaks.height_db[band], 1.0);
                 }
             }
@@ -177,6 +193,7 @@ impl Tones {
                 let near: Vec3 = around(sums, speed, 1).iter().sum();
                 if near.z >= LEAST_FRAMES as f32 {
                     *level_db = own_level_db(near);
+                    tone.measured.push(speed);
                 }
             }
         }
@@ -194,15 +211,18 @@ impl Tones {
 
     /// The evidence for the speeds of both belts. Tones that fall together count once.
     pub fn score(&self, peaks: &Peaks, speeds: [Option<usize>; 2]) -> f32 {
-        let mut lines: Vec<(usize, f32)> = Vec::with_capacity(2 * MOST_TONES);
+        let mut lines: Vec<Line> = Vec::with_capacity(2 * MOST_TONES);
         for (voice, speed) in self.voices.iter().zip(speeds) {
             lines.extend(speed.into_iter().flat_map(|speed| voice.lines(speed)));
         }
-        lines.sort_unstable_by_key(|&(band, _)| band);
-        let evidence = peaks.evidence();
-        let together = |lines: &[(usize, f32)]| {
-            let (band, loudest_db) = best(lines.iter().copied())?;
-            let alike = lines.iter().filter(|(_, level_db)| loudest_db - level_db < 5.0).count();
+        lines.sort_unstable_by_key(|line| line.band);
+        let evidence = peaks.evidence(Level::Rough);
+        let together = |lines: &[Line]| {
+            if let &[Line { band, level_db, known }] = lines {
+                return Some(peaks.evidence(known)(band, level_db));
+            }
+            let (band, loudest_db) = best(lines.iter().map(|line| (line.band, line.level_db)))?;
+            let alike = lines.iter().filter(|line| loudest_db - line.level_db < 5.0).count();
             // Two tones of one pitch add or cancel, as their phases fall.
             let levels = if alike > 1 { &[(2.0, 0.0), (-5.0, 0.5), (-40.0, 1.0)][..] } else { &[(0.0, 0.0)] };
             levels
@@ -210,7 +230,7 @@ impl Tones {
                 .map(|(gain_db, price)| evidence(band, loudest_db + gain_db) - price)
                 .reduce(f32::max)
         };
-        let touches = |a: &(usize, f32), b: &(usize, f32)| b.0 - a.0 <= Peaks::tone_width(a.0);
+        let touches = |a: &Line, b: &Line| b.band - a.band <= Peaks::tone_width(a.band);
         lines.chunk_by(touches).filter_map(together).sum()
     }
 

@@ -12,7 +12,7 @@ pub use room::Room;
 
 use self::chance::Chance;
 pub(crate) use self::files::is_simulated;
-use self::sound::RATE_HZ;
+pub use self::sound::RATE_HZ as SOUND_RATE_HZ;
 use crate::features::{Framing, SoundAnalyser};
 use crate::motion::{Timeline, Toolpath};
 use crate::recording::Field;
@@ -54,15 +54,15 @@ impl Simulation {
         self.room.lead_in_s + self.timeline.duration_s() + LEAD_OUT_S
     }
 
-    fn sound_samples(&self) -> usize {
-        (self.duration_s() * f64::from(RATE_HZ)) as usize / sound::BLOCK * sound::BLOCK
+    pub fn sound_samples(&self) -> usize {
+        (self.duration_s() * f64::from(SOUND_RATE_HZ)) as usize / sound::BLOCK * sound::BLOCK
     }
 
-    /// Mono, at [`RATE_HZ`], a few milliseconds at a time.
-    fn sound(&self) -> impl Iterator<Item = [f32; sound::BLOCK]> {
+    /// Mono, at [`SOUND_RATE_HZ`], a few milliseconds at a time.
+    pub fn sound(&self) -> impl Iterator<Item = [f32; sound::BLOCK]> {
         let mut synthesiser = sound::Synthesiser::new(&self.bench, &self.room, Chance::new(self.seed, 0));
         (0..self.sound_samples()).step_by(sound::BLOCK).map(move |sample| {
-            synthesiser.block(&self.timeline.at(self.print_time_s(sample as f64 / f64::from(RATE_HZ))))
+            synthesiser.block(&self.timeline.at(self.print_time_s(sample as f64 / f64::from(SOUND_RATE_HZ))))
         })
     }
 
@@ -73,7 +73,7 @@ impl Simulation {
     }
 
     pub fn observe(&self, framing: Framing) -> Observation {
-        let mut analyser = SoundAnalyser::new(RATE_HZ, framing);
+        let mut analyser = SoundAnalyser::new(SOUND_RATE_HZ, framing);
         self.sound().for_each(|block| analyser.push(&block));
         Observation::new(analyser.finish(), &self.field(), Source::Simulated)
     }

@@ -29,8 +29,8 @@ pub struct ModelJudge<'a> {
     scores: [[f32; SPEEDS]; 2],
     top_score: f32,
     unrest: [f32; 3],
-    /// Whether the printer moved in each frame so far.
-    pub is_running: Vec<bool>,
+    /// Whether each frame so far had tones or a moving field.
+    pub seems_running: Vec<bool>,
 }
 
 impl<'a> ModelJudge<'a> {
@@ -71,7 +71,7 @@ impl<'a> ModelJudge<'a> {
             scores: [[0.0; _]; _],
             top_score: 0.0,
             unrest: [0.0; _],
-            is_running: Vec::new(),
+            seems_running: Vec::new(),
         }
     }
 
@@ -100,7 +100,7 @@ impl Judge for ModelJudge<'_> {
         self.top_score = self.scores.as_flattened().iter().copied().fold(0.0, f32::max);
         self.unrest = self.observation.unrest(frame);
         let is_field_moving = self.unrest[0] > 4.0 * self.model.gradient.noise[0];
-        self.is_running.push(self.top_score > RUNNING || is_field_moving);
+        self.seems_running.push(self.top_score > RUNNING || is_field_moving);
     }
 
     fn score(&self, place: usize) -> f32 {

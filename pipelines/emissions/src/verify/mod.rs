@@ -10,9 +10,14 @@ use serde::Serialize;
 use self::judge::ModelJudge;
 use crate::alignment::{Script, Stretch, align};
 use crate::motion::{Dynamics, Timeline, Toolpath};
+use crate::numbers::moving_means;
 use crate::{Error, Model, Observation};
 
 const LEAST_RUNNING_FRAMES: usize = 10;
+/// A voice has a motor's tones, but only for a moment. The printer runs if it seems to for this share of the time
+/// within this reach.
+const RUNNING_SHARE: f32 = 0.4;
+const RUNNING_REACH_S: f64 = 3.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -81,7 +86,10 @@ impl Following {
         model.check_suits(observation)?;
         let mut judge = ModelJudge::new(model, script, observation);
         let stretches = align(script, observation.frames(), &mut judge);
-        let following = Self { stretches, is_running: judge.is_running };
+        let seems_running: Vec<f32> = judge.seems_running.into_iter().map(f32::from).collect();
+        let shares = moving_means(&seems_running, (RUNNING_REACH_S / observation.frame_s) as usize);
+        let following =
+            Self { stretches, is_running: shares.into_iter().map(|share| share > RUNNING_SHARE).collect() };
         let running = following.running(0..observation.frames());
         if running < LEAST_RUNNING_FRAMES
             || (following.stretches.is_empty() && running < observation.frames() / 20)

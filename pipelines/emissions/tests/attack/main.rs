@@ -15,7 +15,7 @@ use layerguard_emissions::{Model, Observation, shapes};
 /// One calibration serves all the tests.
 static SITE: LazyLock<(Bench, Model)> = LazyLock::new(|| {
     let bench = Bench::beside(&house(), Printer::draw(1, Frame::BedSlinger, Drivers::Stepping), 200.0);
-    let model = bench.calibrate_for(&house(), Framing::default()).unwrap();
+    let model = bench.calibrate_for(&house(), Framing::default()).unwrap().unwrap();
     (bench, model)
 });
 

@@ -127,6 +127,11 @@ fn text(&Report { ref path, audit, distance_cm, seed, advice }: &Report) -> Vec<
             .map(|(cm, seed)| format!(" The phone is {cm} cm from simulated printer {seed}."));
         lines.push(paragraph(&format!("No real printer was measured.{}", scene.unwrap_or_default())));
     }
+    if !audit.calibrated {
+        lines.push(paragraph(
+            "From there, its calibration print is too faint to learn from, so nothing was recovered.",
+        ));
+    }
     lines.push(paragraph(&match &audit.sampled {
         None => format!("Scored on {} of printing.", clock(audit.scored_s)),
         Some(sampled) => {
