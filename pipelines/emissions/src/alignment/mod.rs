@@ -16,6 +16,9 @@ const LEAVING: f64 = 20.0;
 const JOINING_NEAR: f64 = 10.0;
 const JOINING_ANYWHERE: f64 = 16.0;
 const BEAM: f64 = 50.0;
+/// A way that has joined must take the lead within this many frames. Else a layer that fits only a little better than
+/// its like would repay any price in the end.
+const PATIENCE: usize = 100;
 const MAX_FOLLOWERS: usize = 300;
 const PLACES_TRIED_WHEN_LOST: usize = 1000;
 const LAYERS_TRIED: usize = 4;
@@ -45,6 +48,8 @@ pub struct Stretch(pub Vec<Point>);
 
 #[derive(Clone)]
 struct Follower {
+    /// The frame at which its stretch begins.
+    joined: usize,
     place: usize,
     score: f64,
     trail: Trail,
@@ -99,10 +104,10 @@ impl Stray {
             let stride = script.places().div_ceil(PLACES_TRIED_WHEN_LOST) | 1;
             entries.extend((0..script.places()).step_by(stride).map(|place| (place, JOINING_ANYWHERE)));
         }
-        if self.trail.is_empty() {
-            // To begin anywhere but at the start is a departure too. Alike layers would otherwise tie.
-            entries.iter_mut().filter(|(place, _)| *place > 0).for_each(|(_, price)| *price += LEAVING);
-        }
+        // To begin anywhere but at the start is a departure too, and so is to go on after the end.
+        let departs =
+            |place: usize| if self.trail.is_empty() { place > 0 } else { left + 1 == script.places() };
+        entries.iter_mut().filter(|(place, _)| departs(*place)).for_each(|(_, price)| *price += LEAVING);
         entries.retain(|&(place, _)| place < script.places());
         entries
     }
@@ -186,7 +191,8 @@ pub fn align(script: &Script, frames: usize, judge: &mut impl Judge) -> Vec<Stre
 
         let follow = |Arrival { place, score, from }| {
             let trail = from.map_or(&stray.trail, |from| &followers[from].trail).clone();
-            let follower = Follower { place, score, trail };
+            let joined = from.map_or(frame, |from| followers[from].joined);
+            let follower = Follower { joined, place, score, trail };
             if from.is_none() || frame.is_multiple_of(FRAMES_PER_MARK) {
                 Follower { trail: follower.marked(frame, from.is_none()), ..follower }
             } else {
@@ -202,6 +208,12 @@ pub fn align(script: &Script, frames: usize, judge: &mut impl Judge) -> Vec<Stre
             }
         }
         leader = followers.iter().max_by(|a, b| a.score.total_cmp(&b.score)).cloned();
+        if let Some(leader) =
+            leader.as_ref().filter(|leader| leader.score > stray.score && !script.is_unbroken)
+        {
+            followers
+                .retain(|follower| follower.joined <= leader.joined || frame < follower.joined + PATIENCE);
+        }
     }
     let leader = leader.filter(|leader| leader.score > stray.score);
     let marks = leader.map_or(stray.trail, |leader| leader.marked(frames - 1, false)).marks();

@@ -1,10 +1,11 @@
 //! What the decoder expects to hear. It first trusts the calibration only for pitch. Its own results then give it
-//! this room's noise, the motors' levels in this room, and the speeds that this print uses.
+//! this room's noise, the motors' levels in it, the field's drift, and the speeds that this print uses.
 
 use glam::Vec2;
 
 use super::beam::Run;
 use super::sequence::{Motion, Speeds};
+use super::tracker::Drift;
 use crate::Observation;
 use crate::model::{Background, Model, Peaks, SPEEDS, Tones, speed_at, speed_place};
 use crate::motion::Kinematics;
@@ -24,6 +25,7 @@ const SLOWEST_MM_S: f32 = 1.8;
 pub struct Expectations {
     pub tones: Tones,
     pub background: Background,
+    pub drift: Drift,
     /// `None` until the print has been heard.
     prices: Option<[f32; SPEEDS]>,
     travel_mm_s: f32,
@@ -34,6 +36,7 @@ impl Expectations {
         Self {
             tones: model.tones.clone(),
             background: model.background.clone(),
+            drift: Drift::even(model.gradient.mean_noise(model.frame_s)),
             prices: None,
             travel_mm_s: model.travel_mm_s,
         }
@@ -64,6 +67,10 @@ impl Expectations {
         }
         let heard = alone.into_iter().zip(self.background.peaks(&observation.spectra));
         self.tones = model.tones.adapted(heard.filter_map(|(alone, peaks)| Some((alone?, peaks))));
+
+        let inside =
+            |run: &Run| observation.means.get(run.frames.start + 2..run.frames.end.saturating_sub(2));
+        self.drift = self.drift.learn(runs.iter().filter(|run| run.motion.is_slow()).filter_map(inside));
 
         let near: [f32; SPEEDS] = std::array::from_fn(|speed| around(&frames_at, speed, 2).iter().sum());
         let usual = USUAL_SHARE * near.iter().copied().fold(1.0, f32::max);

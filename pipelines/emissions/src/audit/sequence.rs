@@ -60,6 +60,10 @@ impl Motion {
             .map(move |signs| Self::Level { speeds, velocity: model.tones.kinematics.nozzle(signs * belts) })
     }
 
+    pub fn is_slow(self) -> bool {
+        self.velocity().length() < SLOW_MM_S
+    }
+
     pub fn starting_price(self) -> f32 {
         match self.velocity().length() {
             0.0 => STARTING,
@@ -119,14 +123,14 @@ impl Decoder<'_> {
     /// A beam search through the first `frames`.
     pub fn decode(&self, expectations: &Expectations, frames: usize) -> Vec<Run> {
         let &Self { model, observation, answers, jacobians } = self;
-        let (frame_s, noise) = (model.frame_s as f32, model.gradient.mean_noise(model.frame_s));
+
         let mut beam = Beam::new();
         for (frame, peaks) in expectations.background.peaks(&observation.spectra).enumerate().take(frames) {
             let mut clues = Clues::new(expectations, peaks, answers[frame]);
             let level = clues.likely_speeds().into_iter().flat_map(|speeds| Motion::all_at(speeds, model));
             beam.advance(level.chain([Motion::Vertical]), |motion, tracker| {
-                let change = jacobians[frame].apply(motion.velocity() * frame_s);
-                clues.score(motion) + tracker.advance(observation.means[frame], noise, change)
+                let change = jacobians[frame].apply(motion.velocity() * model.frame_s as f32);
+                clues.score(motion) + tracker.advance(&expectations.drift, observation.means[frame], change)
             });
         }
         beam.runs()

@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 
 use glam::{Vec3, Vec3Swizzles};
 
-use self::pauses::PauseJudge;
+use self::pauses::{Hearing, PauseJudge};
 pub use self::print::{CalibrationPrint, TRAVEL_SPEEDS_MM_S};
 use crate::alignment::{Script, align};
 use crate::model::{Accuracy, Background, Gradient, Model, Peaks, Pitches, Question, Svm, Tones, Voice};
@@ -23,8 +23,6 @@ const TEST_RUN: usize = 15;
 const TEST_EVERY: usize = 5;
 const LEAST_OF_A_CLASS: usize = 20;
 const LEAST_FOLLOWED: f64 = 0.7;
-/// Of the score that a perfect recording would get.
-const LEAST_AGREEMENT: f64 = 0.35;
 /// A frame is steady only if it would still be with the alignment this far out.
 const SLACK_S: f64 = 0.04;
 
@@ -105,15 +103,14 @@ fn label(timeline: &Timeline, observation: &Observation) -> Result<(Vec<Example>
         return Err(Error::ShortCalibration { recorded_s, print_s });
     }
     let script = Script::new(timeline, times_s, observation.frame_s).unbroken();
-    let mut judge = PauseJudge::new(&script, observation);
-    let stretches = align(&script, observation.frames(), &mut judge);
-    let stretch = stretches.first().ok_or(Error::NotTheCalibration)?;
-    let followed = ((stretch.last().script_s - stretch.first().script_s) / print_s).min(1.0);
-    if followed < LEAST_FOLLOWED
-        || stretch.last().score - stretch.first().score < LEAST_AGREEMENT * judge.best_score()
-    {
-        return Err(Error::NotTheCalibration);
-    }
+    let follow = |hearing: Hearing| {
+        let mut judge = PauseJudge::new(&script, observation, hearing);
+        let stretch = align(&script, observation.frames(), &mut judge).into_iter().next()?;
+        let followed = ((stretch.last().script_s - stretch.first().script_s) / print_s).min(1.0);
+        let agreement = (stretch.last().score - stretch.first().score) / judge.best_score();
+        (followed >= LEAST_FOLLOWED && agreement >= hearing.least_agreement).then_some((stretch, followed))
+    };
+    let (stretch, followed) = Hearing::ALL.into_iter().find_map(follow).ok_or(Error::NotTheCalibration)?;
     let example = |(frame, [start_s, end_s]): (usize, [f64; 2])| Example {
         frame,
         span: timeline.span(start_s, end_s),

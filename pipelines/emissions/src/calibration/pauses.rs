@@ -10,6 +10,24 @@ const BLOCK: usize = 400;
 /// A band this far above its median holds a tone that comes and goes. In half decibels.
 const PASSING_TONE: f32 = 14.0;
 
+/// How much of the print can be heard.
+#[derive(Clone, Copy)]
+pub struct Hearing {
+    slowest_mm_s: f32,
+    /// The share of the print's frames that surely have tones.
+    share: f32,
+    /// What a recording must score, as a share of what a perfect one would.
+    pub least_agreement: f64,
+}
+
+impl Hearing {
+    /// Plain drivers sound at any speed, and silent ones only when they run fast.
+    pub const ALL: [Self; 2] = [
+        Self { slowest_mm_s: 0.0, share: 0.7, least_agreement: 0.35 },
+        Self { slowest_mm_s: 25.0, share: 0.2, least_agreement: 0.42 },
+    ];
+}
+
 pub struct PauseJudge {
     /// How surely each frame has a motor running, and how much of each place's frame should, from -1 to 1.
     heard: Vec<f32>,
@@ -18,7 +36,7 @@ pub struct PauseJudge {
 }
 
 impl PauseJudge {
-    pub fn new(script: &Script, observation: &Observation) -> Self {
+    pub fn new(script: &Script, observation: &Observation, hearing: Hearing) -> Self {
         let tonalities = observation.spectra.chunks(BLOCK).flat_map(|block| {
             let medians = usual(block, 0.5);
             (0..block.len()).map(move |frame| {
@@ -37,16 +55,17 @@ impl PauseJudge {
         // The loudest frames that the print could fill are its own, however long the heating took.
         let print_share =
             ((script.times_s.end - script.times_s.start) / observation.duration_s()).min(1.0) as f32;
-        let [quiet, running] =
-            [0.08, 1.0 - 0.7 * print_share].map(|share| quantile(tonalities.iter().copied(), share));
+        let [quiet, running] = [0.08, 1.0 - hearing.share * print_share]
+            .map(|share| quantile(tonalities.iter().copied(), share));
         let sureness =
             |tonality: &f32| (2.0 * (tonality - quiet) / (running - quiet).max(1e-3) - 1.0).clamp(-1.0, 1.0);
 
         let planned = |place: usize| {
             let moments = [0.3, 0.5, 0.7].map(|share| script.time_s(place) + share * script.frame_s);
-            mean(
-                moments.map(|at_s| if script.timeline.at(at_s).velocity.length() > 0.0 { 1.0 } else { -1.0 }),
-            )
+            mean(moments.map(|at_s| match script.timeline.at(at_s).velocity.length() {
+                0.0 => -1.0,
+                speed => f32::from(speed > hearing.slowest_mm_s),
+            }))
         };
         Self {
             heard: tonalities.iter().map(sureness).collect(),

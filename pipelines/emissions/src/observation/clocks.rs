@@ -17,6 +17,9 @@ const BLOCK: usize = 7500;
 const LARGEST_DRIFT: isize = 3;
 /// A peak of correlation counts if it stands this many deviations above the other lags.
 const CLEAR_PEAK: f32 = 4.5;
+/// Within 10 s there are fewer lags to peak by chance, so less will do.
+const USUAL_LAG: isize = 250;
+const FAINT_PEAK: f32 = 2.8;
 
 /// The field at even times from the sound's start, and the times that it really covers.
 ///
@@ -32,15 +35,18 @@ pub fn on_sound_clock(field: &Field, sound: &SoundFrames) -> (Field, Range<f64>)
         };
         lags.map(correlation).collect()
     };
-    let clear_peak = |steps: Range<usize>, searched: RangeInclusive<isize>| {
+    let clear_peak = |steps: Range<usize>, searched: RangeInclusive<isize>, deviations: f32| {
         let all = correlations(steps, searched.start() - 100..=searched.end() + 100);
         let deviation = mean(all.iter().map(|(_, correlation)| correlation * correlation)).sqrt();
         let peak = best(all.into_iter().filter(|(lag, _)| searched.contains(lag)));
-        peak.filter(|&(_, correlation)| correlation > CLEAR_PEAK * deviation).map(|(lag, _)| lag)
+        peak.filter(|&(_, correlation)| correlation > deviations * deviation).map(|(lag, _)| lag)
     };
-    let mut lag = clear_peak(0..FIRST_BLOCK, -LARGEST_LAG..=LARGEST_LAG).unwrap_or(0);
+    let mut lag = clear_peak(0..FIRST_BLOCK, -LARGEST_LAG..=LARGEST_LAG, CLEAR_PEAK)
+        .or_else(|| clear_peak(0..FIRST_BLOCK, -USUAL_LAG..=USUAL_LAG, FAINT_PEAK))
+        .unwrap_or(0);
     let follow = |start: usize| {
-        lag = clear_peak(start..start + BLOCK, lag - LARGEST_DRIFT..=lag + LARGEST_DRIFT).unwrap_or(lag);
+        lag = clear_peak(start..start + BLOCK, lag - LARGEST_DRIFT..=lag + LARGEST_DRIFT, CLEAR_PEAK)
+            .unwrap_or(lag);
         lag as f64 * STEP_S
     };
     let lags_s: Vec<f64> = (0..=heard.len()).step_by(BLOCK).map(follow).collect();

@@ -101,15 +101,19 @@ impl Finder<'_> {
         let frames = left.frame..joined.frame;
         let (away_s, jump_s) = (self.seconds(frames.len()), joined.script_s - left.script_s);
         let here = left.script_s..left.script_s;
+        let (kept_time, was_quiet) =
+            ((jump_s - away_s).abs() < SLACK_S, self.running_s(&frames) < away_s / 2.0);
         match jump_s {
-            _ if away_s < HIDDEN_S && (jump_s - away_s).abs() < SLACK_S => None,
+            _ if kept_time && away_s < HIDDEN_S => None,
+            // At some speeds a motor is all but silent.
+            _ if kept_time && was_quiet => {
+                Some(Found { kind: GapKind::TooFaint, frames, script_s: left.script_s..joined.script_s })
+            }
             SLACK_S.. => Some(self.missing(frames, left.script_s..joined.script_s)),
             _ if jump_s < -SLACK_S => {
                 Some(Found { kind: GapKind::Repeated, frames, script_s: joined.script_s..left.script_s })
             }
-            _ if self.running_s(&frames) < away_s / 2.0 => {
-                Some(Found { kind: GapKind::Paused, frames, script_s: here })
-            }
+            _ if was_quiet => Some(Found { kind: GapKind::Paused, frames, script_s: here }),
             _ => Some(Found { kind: GapKind::Extra, frames, script_s: here }),
         }
     }

@@ -48,3 +48,15 @@ fn a_long_print_is_sampled_throughout() {
     assert!(layers[0][0] < 30 && layers[layers.len() - 1][0] > 170, "{layers:?}");
     assert!(Timeline::plan(toolpath, &Dynamics::default()).unwrap().duration_s() < 1000.0);
 }
+
+#[test]
+fn the_manual_has_the_shapes_that_are_evaluated() {
+    assert_eq!(
+        include_str!("../../../../examples/rectangle.gcode"),
+        layerguard_emissions::shapes::rectangle()
+    );
+    assert_eq!(
+        include_str!("../../../../examples/ten-layers.gcode"),
+        layerguard_emissions::shapes::complex()
+    );
+}

@@ -1,5 +1,6 @@
 use layerguard_emissions::features::Framing;
 use layerguard_emissions::motion::{Rest, Step, Toolpath};
+use layerguard_emissions::simulation::{Bench, Drivers, Frame, Printer};
 use layerguard_emissions::verify::{GapKind, Outcome, Verification, verify};
 use layerguard_emissions::{Error, shapes};
 
@@ -74,4 +75,13 @@ fn a_pause_departs_unless_the_file_asks_for_it() {
 fn a_still_printer_is_an_error() {
     let still = Toolpath::parse("M83\nG1 X0.1 E0.01\nG4 S60\n").unwrap();
     assert!(matches!(verify(house(), &SITE.1, &record(still)), Err(Error::NothingHeard)));
+}
+
+#[test]
+fn a_printer_with_silent_drivers_can_be_calibrated() {
+    let fast = Toolpath::parse(&house_gcode().replace("F900\n", "F3000\n")).unwrap();
+    let bench = Bench::beside(&fast, Printer::draw(21, Frame::Gantry, Drivers::Silent), 200.0);
+    let model = bench.calibrate_for(&fast, Framing::default()).unwrap().unwrap();
+    let observation = bench.run(fast.clone(), 7).unwrap().observe(Framing::default());
+    assert_eq!(verify(fast, &model, &observation).unwrap().result, Outcome::Matches);
 }
