@@ -16,8 +16,10 @@ const UNUSUAL: f32 = 2.5;
 /// A speed is usual if it is used for this share of the time that the commonest is.
 const USUAL_SHARE: f32 = 0.25;
 /// A second pitch can always explain a little more, and so can a second motor at the first one's pitch.
-const SECOND_PITCH: f32 = 4.5;
+const SECOND_PITCH: f32 = 2.0;
 const SECOND_MOTOR: f32 = 1.5;
+/// Most tones of a pitch are also those of its octave.
+const OCTAVE: f32 = 6.0;
 const SHORTEST_SURE_RUN: usize = 5;
 /// Below the calibration's slowest speed, tones are only harmonics of a faster one.
 const SLOWEST_MM_S: f32 = 1.8;
@@ -103,7 +105,10 @@ impl Expectations {
     /// What the sound says for the belts' speeds.
     pub fn score(&self, speeds: Speeds, peaks: &Peaks) -> f32 {
         let doubt = match speeds {
-            [Some(first), Some(second)] if first != second => SECOND_PITCH,
+            [Some(first), Some(second)] if first != second => {
+                let octaves = (speed_at(first) / speed_at(second)).log2();
+                if (octaves - octaves.round()).abs() < 0.05 { OCTAVE } else { SECOND_PITCH }
+            }
             // On a CoreXY printer, this is a plain move along an axis.
             [Some(_), Some(_)] if self.tones.kinematics == Kinematics::Cartesian => SECOND_MOTOR,
             _ => 0.0,

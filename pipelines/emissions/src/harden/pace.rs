@@ -58,7 +58,9 @@ impl Pace {
             |tool: &Tool| tool.top_speed_mm_s.min(tool.top_flow_mm_s / last.flow()) / last.speed_mm_s;
         let fastest = tool.map_or(1.0, headroom).clamp(1.0, self.widest);
         if is_due || first.speed_mm_s != last_speed || self.factor > fastest {
-            self.factor = (fastest * self.widest).powf(self.level) / self.widest;
+            // Slowing that no hurrying makes up for takes time from the dummy moves, which mislead more.
+            let slowest = 1.0 / fastest.max(self.widest.sqrt());
+            self.factor = slowest * (fastest / slowest).powf(self.level);
         }
         let duration_s: f32 = moves.iter().map(Move::duration_s).sum();
         if let Some(slack_s) = slack_s {
