@@ -17,7 +17,7 @@ pub fn is_simulated(magnetometer: &Path) -> bool {
     let mut head = Vec::new();
     let read = File::open(magnetometer).and_then(|file| file.take(512).read_to_end(&mut head));
     // A spreadsheet may have saved it again, even as UTF-16.
-    read.is_ok() && String::from_utf8_lossy(&head).replace('\0', "").contains("Simulated")
+    read.is_ok() && String::from_utf8_lossy(&head).replace('\0', "").to_lowercase().contains("simulated")
 }
 
 impl Simulation {
