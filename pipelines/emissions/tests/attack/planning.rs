@@ -52,11 +52,11 @@ fn a_long_print_is_sampled_throughout() {
 #[test]
 fn the_manual_has_the_shapes_that_are_evaluated() {
     assert_eq!(
-        include_str!("../../../../examples/rectangle.gcode"),
+        include_str!("../../../../docs/emissions/rectangle.gcode"),
         layerguard_emissions::shapes::rectangle()
     );
     assert_eq!(
-        include_str!("../../../../examples/ten-layers.gcode"),
+        include_str!("../../../../docs/emissions/ten-layers.gcode"),
         layerguard_emissions::shapes::complex()
     );
 }
