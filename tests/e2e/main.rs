@@ -5,9 +5,11 @@ mod check_device;
 #[path = "../samples/containers.rs"]
 mod containers;
 mod diff;
+mod emissions;
 mod features;
 mod folders;
 mod formats;
+mod harden;
 mod lake;
 mod lake_samples;
 #[path = "../samples/plates.rs"]

@@ -6,6 +6,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use tempfile::NamedTempFile;
 
 use crate::input;
 
@@ -24,16 +25,30 @@ pub fn destination(output: &Path, inputs: &[Metadata]) -> Result<PathBuf> {
     Ok(fs::canonicalize(output)?)
 }
 
-/// Whoever reads the file meanwhile gets the old content or the new. Links and permissions are kept.
+/// A file that will take the place of `path`, with its permissions.
+pub fn draft_for(path: &Path) -> io::Result<NamedTempFile> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let kept = fs::metadata(path).ok().map(|old| old.permissions());
+    let permissions = kept.clone().unwrap_or(Permissions::from_mode(0o666));
+    // The full error would name the temporary file, which the user has never heard of.
+    let draft = tempfile::Builder::new().permissions(permissions).tempfile_in(folder).map_err(|cause| cause.kind())?;
+    // The umask may have narrowed them.
+    kept.map_or(Ok(()), |kept| draft.as_file().set_permissions(kept))?;
+    Ok(draft)
+}
+
+/// Leaves the old file or the whole new one.
+pub fn publish(draft: NamedTempFile, path: &Path) -> io::Result<()> {
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(())
+}
+
+/// Follows a link, and makes the folder if there is none.
 pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().unwrap_or(&path);
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    if let Ok(existing) = fs::metadata(&path) {
-        file.as_file().set_permissions(existing.permissions())?;
-    }
-    file.write_all(content)?;
-    file.as_file().sync_all()?;
-    file.persist(&path).map(drop).map_err(|failure| failure.error)
+    fs::create_dir_all(path.parent().unwrap_or(&path))?;
+    let mut draft = draft_for(&path)?;
+    draft.write_all(content)?;
+    publish(draft, &path)
 }

@@ -11,9 +11,11 @@ mod content;
 mod daemon;
 mod destination;
 mod diff;
+mod emissions;
 mod explain;
 mod features;
 mod filter;
+mod harden;
 mod input;
 mod job;
 mod listing;
@@ -57,6 +59,8 @@ enum Command {
     Scan(scan::Args),
     Report(report::Args),
     Diff(diff::Args),
+    Emissions(emissions::Args),
+    Harden(harden::Args),
     Baseline(baseline::Args),
     Shape(shape::Args),
     Watchlist(watchlist::Args),
@@ -84,6 +88,8 @@ fn main() -> ExitCode {
         Some(Command::Scan(args)) => scan::run(args),
         Some(Command::Report(args)) => report::run(args),
         Some(Command::Diff(args)) => diff::run(args),
+        Some(Command::Emissions(args)) => emissions::run(args),
+        Some(Command::Harden(args)) => harden::run(args),
         Some(Command::Baseline(args)) => baseline::run(args),
         Some(Command::Shape(args)) => shape::run(args),
         Some(Command::Watchlist(args)) => watchlist::run(args),
