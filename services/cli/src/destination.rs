@@ -31,7 +31,10 @@ pub fn draft_for(path: &Path) -> io::Result<NamedTempFile> {
     let kept = fs::metadata(path).ok().map(|old| old.permissions());
     let permissions = kept.clone().unwrap_or(Permissions::from_mode(0o666));
     // The full error would name the temporary file, which the user has never heard of.
-    let draft = tempfile::Builder::new().permissions(permissions).tempfile_in(folder).map_err(|cause| cause.kind())?;
+    let draft = tempfile::Builder::new()
+        .permissions(permissions)
+        .tempfile_in(folder)
+        .map_err(|cause| cause.kind())?;
     // The umask may have narrowed them.
     kept.map_or(Ok(()), |kept| draft.as_file().set_permissions(kept))?;
     Ok(draft)

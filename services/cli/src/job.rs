@@ -12,9 +12,8 @@ use crate::filter::Filter;
 use crate::listing::{Listing, Record, cell, enum_name, object, time};
 use crate::remote::Remote;
 use crate::review;
-use crate::scan::output::Format;
-use crate::scan::tally::Tally;
-use crate::submit::print;
+use crate::verdicts::print;
+use crate::verdicts::tally::Tally;
 
 /// The columns that fit on a terminal. JSON has them all.
 const TABLE_COLUMNS: [&str; 8] =
@@ -109,9 +108,9 @@ pub async fn run(Args { command, format, remote }: Args) -> Result<ExitCode> {
 
 async fn wait(client: &Client, id: String, format: Listing) -> Result<ExitCode> {
     let job = client.ended(v1::Job { id, ..Default::default() }).await?;
-    let format = if format == Listing::Text { Format::Text } else { Format::Jsonl };
+
     let mut tally = Tally::default();
-    print::verdicts(format, job.file_name.as_ref(), &job, &mut tally)?;
+    print::verdicts(format.into(), job.file_name.as_ref(), &job, &mut tally)?;
     Ok(tally.exit_code())
 }
 

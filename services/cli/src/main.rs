@@ -20,6 +20,8 @@ mod input;
 mod job;
 mod listing;
 mod printers;
+mod progress;
+mod recognise;
 mod remote;
 mod report;
 mod review;
@@ -28,7 +30,9 @@ mod serve;
 mod shape;
 mod sql;
 mod submit;
+mod targets;
 mod terminal;
+mod verdicts;
 mod watchlist;
 mod worker;
 
@@ -38,6 +42,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use layerguard_inference::Pack;
+
+/// It serves ONNX Runtime too, and uses huge pages. Loading the models is mostly allocation and page faults.
+#[cfg(target_os = "linux")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// The exit status when a file could not be scanned or the call is wrong. `clap` uses the same.
 const EXIT_ERROR: u8 = 2;

@@ -1,8 +1,7 @@
 //! `layerguard report`
 
 use std::fs;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow};
@@ -11,10 +10,10 @@ use layerguard_gcode::Snapshot;
 use layerguard_inference::Pack;
 use layerguard_view::{Heading, page, view_data};
 
-use crate::destination::{destination, draft_for, publish};
-use crate::scan::output::Format;
-use crate::scan::result::FileResult;
-use crate::scan::tally::Tally;
+use crate::destination::{destination, replace};
+use crate::verdicts::output::Format;
+use crate::verdicts::result::FileResult;
+use crate::verdicts::tally::Tally;
 use crate::{input, printers, terminal};
 
 /// Scan a file, and write one offline page that shows the findings in its toolpath
@@ -60,7 +59,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         model_version: scanner.pack().version(),
         config_digest: &scanner.digest(&profile),
     };
-    replace(&output, &page(&heading, &reports, &data))
+    replace(&output, page(&heading, &reports, &data).as_bytes())
         .with_context(|| format!("cannot write {}", args.output.display()))?;
 
     for report in reports.iter() {
@@ -70,10 +69,4 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut tally = Tally::default();
     tally.add(reports.worst().verdict);
     Ok(tally.exit_code())
-}
-
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let mut draft = draft_for(path)?;
-    draft.write_all(text.as_bytes())?;
-    publish(draft, path)
 }

@@ -13,9 +13,8 @@ use sha2::{Digest, Sha256};
 use crate::client::{Client, Patience, answer, pages, refusal};
 use crate::listing::{Listing, Record, cell, enum_name, time};
 use crate::remote::Remote;
-use crate::scan::output::Format;
-use crate::scan::tally::Tally;
-use crate::submit::print;
+use crate::verdicts::print;
+use crate::verdicts::tally::Tally;
 
 /// The columns of a decision that fit on a terminal. JSON has them all.
 const TABLE_COLUMNS: [&str; 7] =
@@ -175,8 +174,8 @@ async fn show(connection: &Connection, job_id: String, format: Listing) -> Resul
     let job = get_job(connection, job_id).await?;
     ensure!(job.has_ended(), "job {} has no verdict yet", job.id);
     let as_text = format == Listing::Text;
-    let verdicts = if as_text { Format::Text } else { Format::Jsonl };
-    print::verdicts(verdicts, job.file_name.as_ref(), &job, &mut Tally::default())?;
+
+    print::verdicts(format.into(), job.file_name.as_ref(), &job, &mut Tally::default())?;
     if as_text {
         let review = cell(&enum_name(job.review().as_str_name(), "REVIEW_STATE_"));
         let [printer, submitter] = [&job.printer, &job.submitter].map(|text| cell(&json!(text)));

@@ -14,8 +14,8 @@ use layerguard_gcode::{Index, unpack};
 use layerguard_inference::Pack;
 
 use crate::destination::replace;
-use crate::scan::progress::Progress;
-use crate::scan::targets::{self, Target};
+use crate::progress::Progress;
+use crate::targets::{self, Target};
 use crate::{input, printers, terminal};
 
 /// Teach a printer's profile what its approved files are like

@@ -15,9 +15,9 @@ use layerguard_inference::Pack;
 
 use self::outcome::Hardened;
 use crate::destination::{destination, draft_for, publish};
-use crate::scan::output::Format;
-use crate::scan::result::FileResult;
-use crate::scan::tally::Tally;
+use crate::verdicts::output::Format;
+use crate::verdicts::result::FileResult;
+use crate::verdicts::tally::Tally;
 use crate::{input, printers, terminal};
 
 const ATTEMPTS: usize = 8;

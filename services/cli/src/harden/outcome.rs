@@ -6,8 +6,8 @@ use std::time::Duration;
 use layerguard_emissions::harden::Summary;
 use serde::Serialize;
 
-use crate::scan::output::Format;
 use crate::terminal::{count, escape};
+use crate::verdicts::output::Format;
 
 /// This is also the JSON Lines form. Programs depend on its names: add fields, never rename or remove one.
 #[derive(Serialize)]

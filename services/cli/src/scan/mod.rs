@@ -1,15 +1,8 @@
 //! `layerguard scan`
 
-pub mod output;
-pub mod progress;
-pub mod recognise;
-pub mod result;
 mod sarif;
 mod schedule;
 mod slicer;
-pub mod tally;
-pub mod targets;
-mod text;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -21,13 +14,13 @@ use layerguard_detect::Scanner;
 use layerguard_inference::Pack;
 use layerguard_lake::{Job, StoreConfig, Writer};
 
-use self::output::Format;
-use self::progress::Progress;
-use self::result::FileResult;
 use self::schedule::Event;
 use self::slicer::Export;
-use self::tally::Tally;
-use crate::{input, printers};
+use crate::progress::Progress;
+use crate::verdicts::output::Format;
+use crate::verdicts::result::FileResult;
+use crate::verdicts::tally::Tally;
+use crate::{input, printers, targets};
 
 /// Scan print files for sabotage: G-code, .bgcode, sliced 3MF, UFP, .gx or gzip
 #[derive(clap::Args)]

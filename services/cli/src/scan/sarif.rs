@@ -6,7 +6,7 @@ use layerguard_detect::{Finding, Rule, Verdict};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
-use super::result::FileResult;
+use crate::verdicts::result::FileResult;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";

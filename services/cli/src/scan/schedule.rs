@@ -10,8 +10,8 @@ use chrono::{DateTime, Utc};
 use layerguard_detect::{Profile, Report, Reports, Scanner};
 use rayon::ThreadPool;
 
-use super::targets::Target;
 use crate::input;
+use crate::targets::Target;
 
 /// Enough that threads find work while the file at the head of the line is still running.
 const FILES_PER_THREAD: usize = 4;

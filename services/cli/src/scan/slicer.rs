@@ -10,8 +10,8 @@ use std::time::Duration;
 use layerguard_detect::Verdict;
 use layerguard_lake::Job;
 
-use super::result::FileResult;
-use super::text;
+use crate::verdicts::result::FileResult;
+use crate::verdicts::text;
 
 /// PrusaSlicer stops reading once the script has ended, whatever is still in the pipe.
 const TIME_TO_READ: Duration = Duration::from_millis(100);

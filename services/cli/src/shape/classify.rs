@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 
 use super::read_plates;
 use crate::listing::{Listing, rounded};
-use crate::scan::targets::{self, Target};
+use crate::targets::{self, Target};
 use crate::terminal::{count, escape};
 use crate::{EXIT_ERROR, input};
 

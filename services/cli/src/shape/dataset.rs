@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 
 use super::pictures::{png, write_new, write_sequence};
 use crate::EXIT_ERROR;
-use crate::scan::targets::{self, Target};
+use crate::targets::{self, Target};
 use crate::terminal::{count, escape, note};
 
 /// C3PO tests on one pose in six.

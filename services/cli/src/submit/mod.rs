@@ -1,6 +1,5 @@
 //! `layerguard submit`
 
-pub mod print;
 mod upload;
 
 use std::path::{Path, PathBuf};
@@ -17,11 +16,12 @@ use tokio::sync::mpsc;
 
 use self::upload::Submitted;
 use crate::client::{Client, Patience};
+use crate::progress::Progress;
 use crate::remote::Remote;
-use crate::scan::output::Format;
-use crate::scan::progress::Progress;
-use crate::scan::tally::Tally;
-use crate::scan::targets::{self, Target};
+use crate::targets::{self, Target};
+use crate::verdicts::output::Format;
+use crate::verdicts::print;
+use crate::verdicts::tally::Tally;
 use crate::{filter, input, review, terminal};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);

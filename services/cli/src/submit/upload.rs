@@ -8,7 +8,7 @@ use tokio::task::spawn_blocking;
 
 use crate::client::{Client, refusal};
 use crate::content::Content;
-use crate::scan::targets::Target;
+use crate::targets::Target;
 
 pub enum Submitted {
     Job(Box<v1::Job>),

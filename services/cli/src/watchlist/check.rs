@@ -10,8 +10,8 @@ use serde_json::json;
 
 use super::store::Store;
 use crate::listing::{Listing, Record, rounded};
-use crate::scan::targets::{self, Target};
 use crate::shape::read_plates;
+use crate::targets::{self, Target};
 use crate::{EXIT_ERROR, input, terminal};
 
 /// Say which meshes or G-code files hold a listed design

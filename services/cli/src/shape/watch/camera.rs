@@ -11,7 +11,7 @@ use anyhow::{Result, anyhow, ensure};
 use layerguard_shape::{Frame, Image, SIDE, View, Watcher};
 
 use super::{Log, Moment};
-use crate::scan::recognise::has_extension;
+use crate::recognise::has_extension;
 use crate::shape::pictures::END_MARK;
 use crate::terminal::{count, escape, note};
 

@@ -9,10 +9,10 @@ use layerguard_protocol::if_given;
 use layerguard_protocol::v1;
 use serde_json::json;
 
-use crate::scan::output::Format;
-use crate::scan::result::FileResult;
-use crate::scan::tally::Tally;
 use crate::terminal::escape;
+use crate::verdicts::output::Format;
+use crate::verdicts::result::FileResult;
+use crate::verdicts::tally::Tally;
 
 /// A result for each plate of a job that has ended.
 pub fn verdicts(format: Format, path: &Path, job: &v1::Job, tally: &mut Tally) -> Result<()> {

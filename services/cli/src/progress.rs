@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-use super::targets::Target;
+use crate::targets::Target;
 
 const SHOWN_AFTER: Duration = Duration::from_secs(1);
 const TEMPLATE: &str =

@@ -7,6 +7,7 @@ use clap::ValueEnum;
 use super::result::FileResult;
 use super::tally::Tally;
 use super::text;
+use crate::listing::Listing;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Format {
@@ -14,6 +15,15 @@ pub enum Format {
     Text,
     /// A JSON object for each file, with every finding
     Jsonl,
+}
+
+impl From<Listing> for Format {
+    fn from(listing: Listing) -> Self {
+        match listing {
+            Listing::Text => Self::Text,
+            Listing::Jsonl => Self::Jsonl,
+        }
+    }
 }
 
 impl Format {

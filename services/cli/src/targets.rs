@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use layerguard_gcode::{Error, MAX_FILE_BYTES};
 use walkdir::{DirEntry, WalkDir};
 
-use super::recognise::{self, has_extension};
+use crate::recognise::{self, has_extension};
 use crate::{input, terminal};
 
 const SKIPPED_FILES_NAMED: usize = 10;
