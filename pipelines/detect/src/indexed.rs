@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::ops::Range;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use layerguard_features::{Norms, RunExtractor};
 use layerguard_gcode::{Error, Index, Shard, Snapshot};
@@ -20,6 +21,9 @@ pub struct Indexed {
     pub(crate) norms: Norms,
     pub(crate) shards: Vec<Shard>,
 }
+
+/// Work that a later step would otherwise have to wait for.
+pub(crate) type Chore<'a> = &'a (dyn Fn() -> Result<(), ScanError> + Sync);
 
 /// A file as it was given, which is hashed at most once.
 pub(crate) struct Upload {
@@ -54,18 +58,26 @@ impl Upload {
 }
 
 impl Indexed {
-    /// The index is a single thread's work, so the hash and `meanwhile` run beside it.
+    /// The index is a single thread's work, so the hash runs beside it, and as many `chores` as there is time for.
     pub(crate) fn of(
         upload: &Upload,
         gcode: &Snapshot,
         profile: &Profile,
         shard_bytes: u64,
-        meanwhile: impl FnOnce() -> Result<(), ScanError> + Send,
+        chores: &[Chore],
     ) -> Result<Result<Self, Report>, ScanError> {
-        let (index, sha256) = rayon::join(
-            || Index::build_for(gcode, profile.dialect()),
-            || meanwhile().and(Ok(upload.sha256()?)),
-        );
+        let is_indexed = AtomicBool::new(false);
+        let build = || {
+            let index = Index::build_for(gcode, profile.dialect());
+            is_indexed.store(true, Relaxed);
+            index
+        };
+        let meanwhile = || {
+            let sha256 = upload.sha256()?;
+            chores.iter().take_while(|_| !is_indexed.load(Relaxed)).try_for_each(|chore| chore())?;
+            Ok::<_, ScanError>(sha256)
+        };
+        let (index, sha256) = rayon::join(build, meanwhile);
         let sha256 = sha256?;
         match index {
             Ok(index) => Ok(Ok(Self {

@@ -74,7 +74,7 @@ impl PaperScanner {
         thresholds: [Thresholds; 7],
         profile: &Profile,
     ) -> Result<Report, ScanError> {
-        let indexed = match Indexed::of(upload, gcode, profile, u64::MAX, || Ok(()))? {
+        let indexed = match Indexed::of(upload, gcode, profile, u64::MAX, &[])? {
             Ok(indexed) => indexed,
             Err(refusal) => return Ok(refusal),
         };

@@ -10,12 +10,12 @@ use layerguard_features::{
 use layerguard_gcode::{Index, Plate, Shard, Snapshot};
 use layerguard_inference::{Device, Method, Models, Pack, Pool, Thresholds};
 use layerguard_shape::watchlist::Watchlist;
-use layerguard_shape::{Parts, Plan, Recogniser, Trace};
+use layerguard_shape::{Parts, Plan, Purpose, Recogniser, Trace};
 use rayon::prelude::*;
 
 use crate::evidence::Evidence;
 use crate::filament::score_suspects;
-use crate::indexed::Upload;
+use crate::indexed::{Chore, Upload};
 use crate::paper::PaperScanner;
 use crate::process::{ProcessScores, score_states};
 use crate::reduce::reduce;
@@ -127,7 +127,7 @@ impl Scanner {
             return self.scan_upload(&upload, profile).map(Indexing::Finished);
         }
         let indexed = match upload.bytes.plates() {
-            Ok(_) => Indexed::of(&upload, &upload.bytes, profile, shard_bytes, || Ok(()))?,
+            Ok(_) => Indexed::of(&upload, &upload.bytes, profile, shard_bytes, &[])?,
             Err(cause) => Err(upload.refusal(cause)?),
         };
         Ok(match indexed {
@@ -159,24 +159,23 @@ impl Scanner {
         }
         let shards = SHARDS_PER_THREAD * rayon::current_num_threads() as u64;
         let shard_bytes = (gcode.size() / shards).clamp(*SHARD_BYTES.start(), *SHARD_BYTES.end());
-        let indexed =
-            match Indexed::of(upload, gcode, profile, shard_bytes, || Ok(self.models.warm_up_screen()?))? {
-                Ok(indexed) => indexed,
-                Err(refusal) => return Ok(refusal),
-            };
+        let chores: [Chore; 4] = [
+            &|| Ok(self.models.warm_up_screen()?),
+            &|| Ok(self.models.warm_up_forest()?),
+            &|| Ok(self.models.warm_up_examiner()?),
+            &|| Ok(self.recogniser.warm_up()?),
+        ];
+        let indexed = match Indexed::of(upload, gcode, profile, shard_bytes, &chores)? {
+            Ok(indexed) => indexed,
+            Err(refusal) => return Ok(refusal),
+        };
         let score = |shard| self.score_shard(&indexed, shard, gcode);
         let (sections, (process, warmed_up)) = rayon::join(
             || indexed.shards.par_iter().with_max_len(1).map(score).collect::<Result<Vec<_>, _>>(),
-            || rayon::join(|| self.score_states(&indexed), || self.warm_up_reduce()),
+            || rayon::join(|| self.score_states(&indexed), || self.models.warm_up_examiner()),
         );
         warmed_up?;
         self.report(&indexed, sections?.into_iter().flatten().collect(), process?, profile)
-    }
-
-    /// Runs beside the shards, so that they need not wait for models that only the last step uses.
-    fn warm_up_reduce(&self) -> Result<(), ScanError> {
-        self.models.warm_up_examiner()?;
-        Ok(self.recogniser.warm_up()?)
     }
 
     /// `bytes` are the shard's range of the file, from [`Indexed::shard_ranges`]. The result is for [`Self::reduce`].
@@ -217,9 +216,10 @@ impl Scanner {
     ) -> Result<Report, ScanError> {
         let (index, (suspects, traces)): (_, (Vec<_>, Vec<_>)) =
             (&indexed.index, sections.into_iter().unzip());
+        let purpose = if self.watchlist.is_empty() { Purpose::FindingWeapons } else { Purpose::Any };
         let (filament, shapes) = rayon::join(
             || score_suspects(&self.models, index, &suspects, self.report_thresholds(0)),
-            || self.judge_shapes(index, &Parts::assemble(index, &traces), profile),
+            || self.judge_shapes(index, &Parts::assemble(index, &traces, purpose), profile),
         );
         Ok(reduce(indexed, filament?, process, shapes?, self.thresholds, profile))
     }

@@ -26,7 +26,7 @@ pub(crate) fn findings(
     let parts = &plate.parts;
     let (matches, recognitions) = rayon::join(
         || parts.par_iter().map(|part| watchlist.find_all(part.readings())).collect::<Vec<_>>(),
-        || recogniser.classify_parts(parts),
+        || recogniser.find_weapons(parts),
     );
     let listed = parts.iter().zip(&matches).flat_map(|(part, found)| {
         found.iter().take(MAX_ENTRIES_FOR_PART).map(move |found| (part, listed(found)))
@@ -34,8 +34,8 @@ pub(crate) fn findings(
     // A listed part needs no second finding, unless the profile is milder about the list than about weapons.
     let is_list_binding = profile.rules.get(WATCHLIST).is_none_or(|&level| level == Level::Block);
     let weapon_like = (parts.iter().zip(&matches).zip(recognitions?))
-        .filter(|((_, found), recognition)| recognition.weapon_like && (found.is_empty() || !is_list_binding))
-        .map(|((part, _), recognition)| (part, weapon_like(&recognition)));
+        .filter(|((_, found), _)| found.is_empty() || !is_list_binding)
+        .filter_map(|((part, _), recognition)| Some((part, weapon_like(&recognition?))));
 
     let mut findings = Vec::new();
     for (part, accusation) in listed.chain(weapon_like) {

@@ -69,6 +69,10 @@ impl Models {
         self.warm_up(&self.filament)
     }
 
+    pub fn warm_up_forest(&self) -> Result<(), ModelError> {
+        self.warm_up(&self.process)
+    }
+
     pub fn warm_up_examiner(&self) -> Result<(), ModelError> {
         self.warm_up(&self.suspects)
     }

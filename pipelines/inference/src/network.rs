@@ -23,26 +23,37 @@ impl Network {
         &self.onnx
     }
 
+    pub fn warm_up(&self) -> Result<(), ModelError> {
+        self.sessions.with(|| self.load(), |_| Ok(()))
+    }
+
+    fn load(&self) -> Result<Session, ModelError> {
+        Ok(cpu_builder()?.commit_from_memory(&self.onnx)?)
+    }
+
     /// Each input is a name, a shape and its values. Gives the values of the named outputs.
     pub fn run<const OUTPUTS: usize>(
         &self,
         inputs: &[(&str, &[usize], &[f32])],
         outputs: [&'static str; OUTPUTS],
     ) -> Result<[Vec<f32>; OUTPUTS], ModelError> {
-        let load = || Ok(cpu_builder()?.commit_from_memory(&self.onnx)?);
-        self.sessions.with(load, |session| {
-            // A tensor can be made only once a session has started the runtime.
-            let mut tensors = Vec::new();
-            for &(name, shape, values) in inputs {
-                tensors.push((name, SessionInputValue::from(TensorRef::from_array_view((shape, values))?)));
-            }
-            let results = session.run(tensors)?;
-            let mut values = [const { Vec::new() }; OUTPUTS];
-            for (values, name) in values.iter_mut().zip(outputs) {
-                let tensor = results.get(name).ok_or(ModelError::Output(name))?;
-                values.extend_from_slice(tensor.try_extract_tensor::<f32>()?.1);
-            }
-            Ok(values)
-        })
+        self.sessions.with(
+            || self.load(),
+            |session| {
+                // A tensor can be made only once a session has started the runtime.
+                let mut tensors = Vec::new();
+                for &(name, shape, values) in inputs {
+                    tensors
+                        .push((name, SessionInputValue::from(TensorRef::from_array_view((shape, values))?)));
+                }
+                let results = session.run(tensors)?;
+                let mut values = [const { Vec::new() }; OUTPUTS];
+                for (values, name) in values.iter_mut().zip(outputs) {
+                    let tensor = results.get(name).ok_or(ModelError::Output(name))?;
+                    values.extend_from_slice(tensor.try_extract_tensor::<f32>()?.1);
+                }
+                Ok(values)
+            },
+        )
     }
 }

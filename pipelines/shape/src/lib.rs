@@ -28,7 +28,7 @@ pub mod watchlist;
 pub use error::Error;
 pub use grid::Run;
 pub use mesh::{MAX_MESH_BYTES, MAX_TRIANGLES, Mesh, MeshFormat};
-pub use part::{MAX_PARTS, Part, Parts, Place};
+pub use part::{MAX_PARTS, Part, Parts, Place, Purpose};
 pub use pose::{Poses, UnknownPoses};
 pub use projection::{
     Axes, Frame, Image, ImageError, Projection, SIDE, Shadows, View, frame_heights, layer_heights, thumbnail,

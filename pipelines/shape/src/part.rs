@@ -3,12 +3,32 @@
 use std::ops::RangeInclusive;
 
 use crate::Solid;
+use crate::recognition::SMALLEST_WEAPON_MM;
 use crate::solid::FULL_DETAIL;
 
 /// Parts past this many, the smallest, are only counted.
 pub const MAX_PARTS: usize = 1_000;
 /// The rest get a sixteenth of the cells, which bounds time and memory.
 const PARTS_IN_FULL_DETAIL: usize = 64;
+
+/// What the parts are read for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Any,
+    /// Only [`Recogniser::find_weapons`](crate::Recogniser::find_weapons), which needs less.
+    FindingWeapons,
+}
+
+impl Purpose {
+    /// A weapon is long and thin, so it spans its picture's pixels with a quarter of the cells.
+    pub(crate) fn share_of_cells(self) -> f32 {
+        if self == Self::Any { 1.0 } else { 0.25 }
+    }
+
+    pub(crate) fn needs(self, extent_mm: f32) -> bool {
+        self == Self::Any || extent_mm >= SMALLEST_WEAPON_MM
+    }
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Part {

@@ -17,10 +17,14 @@ use sha2::{Digest, Sha256};
 pub use watcher::Watcher;
 
 use crate::projection::{Frame, Projection, SIDE};
-use crate::{Part, Solid};
+use crate::{Axes, Part, Solid};
 
 /// Two solids are copies if they differ in no more than this share of their cells.
 const COPY_TOLERANCE: f32 = 0.02;
+/// Corner to corner. Anything smaller is a charm, or a scrap of support.
+pub const SMALLEST_WEAPON_MM: f32 = 25.0;
+/// The spread along a solid's length, over that along its width and its thickness. No weapon stand-in has less.
+const LEAST_ELONGATION: [f32; 2] = [1.2, 2.8];
 
 #[derive(Debug, thiserror::Error)]
 pub enum RecognitionError {
@@ -100,16 +104,32 @@ impl Recogniser {
 
     /// Loads the classifier now, so that the first part does not wait for it.
     pub fn warm_up(&self) -> Result<(), RecognitionError> {
-        self.score(&vec![0; 3 * SIDE * SIDE]).map(drop)
+        Ok(self.classifier.warm_up()?)
     }
 
     pub fn classify(&self, solid: &Solid) -> Result<Recognition, RecognitionError> {
         let scores = self.score(Projection::in_own_axes(solid).pixels())?;
-        Ok(Recognition::new(scores, self.manifest.weapon_threshold))
+        let threshold = if could_be_weapon(solid) { self.manifest.weapon_threshold } else { f32::INFINITY };
+        Ok(Recognition::new(scores, threshold))
     }
 
-    /// One answer for each part: the gravest of its readings. Copies are classified once.
+    /// One answer for each part: the gravest of its readings.
     pub fn classify_parts(&self, parts: &[Part]) -> Result<Vec<Recognition>, RecognitionError> {
+        Ok(self.classify_readings(parts, |_| true)?.into_iter().flatten().collect())
+    }
+
+    /// For each part, its answer if that is weapon-like. Most parts are ruled out without the network.
+    pub fn find_weapons(&self, parts: &[Part]) -> Result<Vec<Option<Recognition>>, RecognitionError> {
+        let answers = self.classify_readings(parts, could_be_weapon)?.into_iter();
+        Ok(answers.map(|answer| answer.filter(|answer| answer.weapon_like)).collect())
+    }
+
+    /// Copies are classified once.
+    fn classify_readings(
+        &self,
+        parts: &[Part],
+        is_wanted: fn(&Solid) -> bool,
+    ) -> Result<Vec<Option<Recognition>>, RecognitionError> {
         let mut distinct: Vec<&Solid> = Vec::new();
         let mut index_of = |solid| {
             distinct.iter().position(|known| is_copy(known, solid)).unwrap_or_else(|| {
@@ -117,12 +137,14 @@ impl Recogniser {
                 distinct.len() - 1
             })
         };
-        let readings: Vec<Vec<_>> =
-            parts.iter().map(|part| part.readings().map(&mut index_of).collect()).collect();
+        let readings: Vec<Vec<_>> = parts
+            .iter()
+            .map(|part| part.readings().filter(|solid| is_wanted(solid)).map(&mut index_of).collect())
+            .collect();
         let answers = distinct.par_iter().map(|solid| self.classify(solid)).collect::<Result<Vec<_>, _>>()?;
         let gravest =
             |readings: &Vec<usize>| Recognition::gravest(readings.iter().map(|&index| answers[index]));
-        Ok(readings.iter().filter_map(gravest).collect())
+        Ok(readings.iter().map(gravest).collect())
     }
 
     /// Starts to follow a part whose toolpath is known. Show it [`Projection::so_far`].
@@ -140,6 +162,16 @@ impl Recogniser {
             self.classifier.run(&[("pictures", &[1, 3, SIDE, SIDE], &floats(pixels))], ["scores"])?;
         probabilities(scores)
     }
+}
+
+/// A mesh may be in any unit, so only a print can be too small.
+fn could_be_weapon(solid: &Solid) -> bool {
+    let (low, high) = solid.bounds();
+    if solid.bead_mm > 0.0 && low.distance(high) < SMALLEST_WEAPON_MM {
+        return false;
+    }
+    let [length, width, thickness] = Axes::of(solid).spreads.to_array();
+    length >= LEAST_ELONGATION[0] * width && length >= LEAST_ELONGATION[1] * thickness
 }
 
 fn floats(pixels: &[u8]) -> Vec<f32> {

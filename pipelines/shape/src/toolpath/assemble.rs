@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::drafts::{Draft, Reading, add_as_readings};
 use super::voxels::Material;
 use super::{Plan, Trace};
-use crate::{Part, Parts, Place, Solid};
+use crate::{Part, Parts, Place, Purpose, Solid};
 
 const SHARD_BYTES: u64 = 2 << 20;
 /// A further reading is kept only if its volume differs by this factor.
@@ -18,7 +18,7 @@ const HOLLOW: f32 = 1.5;
 impl Parts {
     /// Replays the file by itself. A scan calls [`Trace::of`] and [`Self::assemble`] instead, with the same result.
     pub fn read(snapshot: &Snapshot, index: &Index) -> Result<Self, Error> {
-        Ok(Self::assemble(index, &traces(snapshot, index)?))
+        Ok(Self::assemble(index, &traces(snapshot, index)?, Purpose::Any))
     }
 
     pub(crate) fn read_as_labelled(snapshot: &Snapshot, index: &Index) -> Result<Self, Error> {
@@ -26,20 +26,27 @@ impl Parts {
         let plan = Plan::of(index).refined(&traces);
         let drafts =
             labelled_drafts(index, &plan, &traces).unwrap_or_else(|| Draft::all(index, &plan, traces.iter()));
-        Ok(Self::of_drafts(drafts, index, &plan))
+        Ok(Self::of_drafts(drafts, index, &plan, Purpose::Any))
     }
 
     /// `traces` has one for each of the index's sections, in order.
-    pub fn assemble(index: &Index, traces: &[Trace]) -> Self {
+    pub fn assemble(index: &Index, traces: &[Trace], purpose: Purpose) -> Self {
         let plan = Plan::of(index).refined(traces);
         let ((mut drafts, is_complete), labelled) =
             rayon::join(|| Draft::all(index, &plan, traces.iter()), || labelled_drafts(index, &plan, traces));
         add_as_readings(&mut drafts, labelled.unwrap_or_default().0);
-        Self::of_drafts((drafts, is_complete && traces.len() == index.sections.len()), index, &plan)
+        Self::of_drafts((drafts, is_complete && traces.len() == index.sections.len()), index, &plan, purpose)
     }
 
-    fn of_drafts((drafts, is_complete): (Vec<Draft>, bool), index: &Index, plan: &Plan) -> Self {
-        let parts = Self::of(drafts, Draft::extent_mm, |draft, detail| part(&draft, index, plan, detail));
+    fn of_drafts(
+        (mut drafts, is_complete): (Vec<Draft>, bool),
+        index: &Index,
+        plan: &Plan,
+        purpose: Purpose,
+    ) -> Self {
+        drafts.retain(|draft| purpose.needs(draft.greatest_extent_mm()));
+        let read = |draft, detail| part(&draft, index, plan, detail * purpose.share_of_cells());
+        let parts = Self::of(drafts, Draft::extent_mm, read);
         Self { unread: parts.unread.max(usize::from(!is_complete)), ..parts }
     }
 }

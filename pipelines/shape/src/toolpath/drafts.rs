@@ -54,7 +54,7 @@ impl<'a> Draft<'a> {
         let clusters = clusters(bodies, strands, roof_mm(plan));
         let mut drafts: Vec<Self> = clusters.into_iter().flat_map(|cluster| drafts(cluster, plan)).collect();
         if drafts.iter().any(|draft| draft.extent_mm() >= SCRAP_SIZE_MM) {
-            drafts.retain(|draft| draft.extent_mm() >= SCRAP_SIZE_MM || draft.holds_more());
+            drafts.retain(|draft| draft.greatest_extent_mm() >= SCRAP_SIZE_MM);
         }
         if plan.has_several_tools {
             set_tower_aside(&mut drafts, &tool_changes(index));
@@ -62,8 +62,9 @@ impl<'a> Draft<'a> {
         (drafts, is_complete && !is_partial)
     }
 
-    fn holds_more(&self) -> bool {
-        self.others.iter().any(|(other, _)| other.size().length() >= SCRAP_SIZE_MM)
+    /// Of all its readings.
+    pub fn greatest_extent_mm(&self) -> f32 {
+        self.others.iter().map(|(other, _)| other.size().length()).fold(self.extent_mm(), f32::max)
     }
 
     pub fn extent_mm(&self) -> f32 {

@@ -3,7 +3,7 @@ use std::f32::consts::{PI, TAU};
 use glam::{Vec2, Vec3, vec2, vec3};
 use layerguard_features::{Norms, RunExtractor};
 use layerguard_gcode::{Index, Snapshot};
-use layerguard_shape::{Parts, Plan, Trace};
+use layerguard_shape::{Parts, Plan, Purpose, Trace};
 use proptest::prelude::*;
 
 use crate::plate::{BEAD_MM, Plate, Rectangle, Style, USUAL, rectangle};
@@ -205,8 +205,8 @@ fn shards_make_no_difference() {
         let trace = |scene: &layerguard_features::Scene| send(Trace::of(&plan, scene));
         RunExtractor::default().extract(&snapshot, &index, &norms, &shard, trace).unwrap();
     }
-    assert_eq!(Parts::assemble(&index, &traces), parts_of(&gcode));
-    assert_eq!(Parts::assemble(&index, &traces[1..]).unread, 1);
+    assert_eq!(Parts::assemble(&index, &traces, Purpose::Any), parts_of(&gcode));
+    assert_eq!(Parts::assemble(&index, &traces[1..], Purpose::Any).unread, 1);
 }
 
 proptest! {

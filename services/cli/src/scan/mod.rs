@@ -121,6 +121,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         printed.context("cannot write the results")
     });
     drop(progress);
+    // The process is about to end, which frees the models far sooner than their destructors would.
+    std::mem::forget(scanner);
     // Finished jobs are kept even when the output has failed.
     writer.as_mut().map_or(Ok(()), Writer::publish)?;
     scanned?;

@@ -44,7 +44,7 @@ struct Classified {
 pub fn run(args: Args) -> Result<ExitCode> {
     input::ensure_one_dash(&args.paths)?;
     let (recogniser, mut status) = (Recogniser::builtin(), 0);
-    recogniser.warm_up()?;
+
     for batch in
         targets::find_kind(&args.paths, &targets::SHAPES, None).chunks(2 * rayon::current_num_threads())
     {
