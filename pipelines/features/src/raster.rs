@@ -28,9 +28,10 @@ pub(crate) const CLEARANCE_REACH_MM: f32 = 0.75;
 
 pub(crate) struct Raster {
     pub segments: Vec<Segment>,
-    cells: Box<[u32; (SIDE * SIDE) as usize]>,
+    /// Narrow, so that five layers' cells stay in the cache.
+    cells: Box<[u16; (SIDE * SIDE) as usize]>,
     /// The mark of `segments[0]`. Lower marks are left over from earlier layers.
-    first_mark: u32,
+    first_mark: usize,
 }
 
 /// What lies across a point of a path, in its own layer.
@@ -79,26 +80,44 @@ impl Default for Raster {
 
 impl Raster {
     pub fn clear(&mut self) {
-        self.first_mark += self.segments.len() as u32;
+        self.first_mark += self.segments.len();
         self.segments.clear();
-        if self.first_mark > u32::MAX / 2 {
-            *self = Self::default();
-        }
     }
 
     #[inline]
     pub fn push(&mut self, segment: Segment) {
+        self.segments.push(segment);
         if segment.is_printing() {
-            let mark = self.first_mark + self.segments.len() as u32;
-            let span = segment.direction * segment.length_mm;
-            let steps = ((span.abs().element_sum() * CELLS_PER_MM) as i32 + 1).min(4 * SIDE);
-            let (mut place, stride) = (to_grid(segment.from), to_grid(span / steps as f32));
-            for _ in 0..=steps {
-                self.cells[cell(place)] = mark;
-                place = place.wrapping_add(stride);
+            match u16::try_from(self.first_mark + self.segments.len() - 1) {
+                Ok(mark) => self.draw(&segment, mark),
+                Err(_) => self.redraw(),
             }
         }
-        self.segments.push(segment);
+    }
+
+    #[inline]
+    fn draw(&mut self, segment: &Segment, mark: u16) {
+        let span = segment.direction * segment.length_mm;
+        let steps = ((span.abs().element_sum() * CELLS_PER_MM) as i32 + 1).min(4 * SIDE);
+        let (mut place, stride) = (to_grid(segment.from), to_grid(span / steps as f32));
+        for _ in 0..=steps {
+            self.cells[cell(place)] = mark;
+            place = place.wrapping_add(stride);
+        }
+    }
+
+    /// Starts the marks again once they have run out. A section has too few moves to use them all.
+    #[cold]
+    fn redraw(&mut self) {
+        if std::mem::replace(&mut self.first_mark, 1) > 1 {
+            self.cells.fill(0);
+            for (mark, place) in (1..=u16::MAX).zip(0..self.segments.len()) {
+                let segment = self.segments[place];
+                if segment.is_printing() {
+                    self.draw(&segment, mark);
+                }
+            }
+        }
     }
 
     /// Visits the segments in `cells`, with their places.
@@ -137,7 +156,7 @@ impl Raster {
     /// Past the last segment if the cell is empty.
     #[inline]
     fn place_in(&self, cell: usize) -> usize {
-        self.cells[cell % self.cells.len()].wrapping_sub(self.first_mark) as usize
+        usize::from(self.cells[cell % self.cells.len()]).wrapping_sub(self.first_mark)
     }
 
     /// Visits the lines that pass within about `reach_mm` of `point`, some of them more than once, with their places.
@@ -253,9 +272,9 @@ fn to_grid(mm: Vec2) -> IVec2 {
     (mm * (CELLS_PER_MM * (1 << FRACTION_BITS) as f32)).as_ivec2()
 }
 
-/// Four by four cells share a cache line.
+/// Eight by four cells share a cache line.
 #[inline]
 fn cell(place: IVec2) -> usize {
     let IVec2 { x, y } = (place >> FRACTION_BITS) & (SIDE - 1);
-    ((y >> 2) * (4 * SIDE) + (x >> 2) * 16 + (y & 3) * 4 + (x & 3)) as usize
+    ((y >> 2) * (4 * SIDE) + (x >> 3) * 32 + (y & 3) * 8 + (x & 7)) as usize
 }

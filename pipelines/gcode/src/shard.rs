@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::index::Checkpoint;
 use crate::{Error, Index, Layer, Line, Machine, Snapshot};
 
-/// Bounds the memory that one layer's geometry takes.
-const MAX_SECTION_MOVES: u64 = 100_000;
+/// Bounds the memory that one layer's geometry takes, and lets 16 bits number a section's moves.
+const MAX_SECTION_MOVES: u64 = 45_000;
 
 /// A layer, or a piece of a giant one. Sections depend on the file alone, never on the shard size.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
