@@ -13,6 +13,8 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import service
@@ -47,13 +49,9 @@ def seconds_to_upload(url: str, key: str, file: Path) -> float:
     return time.perf_counter() - start
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="+", type=Path, help="plain G-code that passes")
-    parser.add_argument("--rounds", type=int, default=7)
-    service.add_arguments(parser)
-    args = parser.parse_args()
-
+@contextmanager
+def gateway(args: argparse.Namespace) -> Iterator[tuple[service.Service, dict[str, tuple[str, str]]]]:
+    """A service in front of OctoPrint, and the address and key of each way to upload."""
     port, key = service.free_port(), secrets.token_hex(16)
     direct = f"http://127.0.0.1:{port}"
     printer = f"gateway.printers.bench = {{ host = 'octoprint', url = '{direct}', api_key = '{key}' }}"
@@ -61,9 +59,19 @@ def main() -> None:
         start_octoprint(system, port, key)
         system.start_worker()
         system.run("admin", "printer", "set", "bench")
-        gateway = f"{system.environment['LAYERGUARD_SERVER']}/printers/bench"
+        door = f"{system.environment['LAYERGUARD_SERVER']}/printers/bench"
         token = system.environment["LAYERGUARD_TOKEN"]
-        ways = {"direct": (direct, key), "gateway": (gateway, token), "verdict reused": (gateway, token)}
+        yield system, {"direct": (direct, key), "gateway": (door, token), "verdict reused": (door, token)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="+", type=Path, help="plain G-code that passes")
+    parser.add_argument("--rounds", type=int, default=7)
+    service.add_arguments(parser)
+    args = parser.parse_args()
+
+    with gateway(args) as (system, ways):
         for file in args.files:
             rounds = []
             # The first round warms everything up, and is left out.

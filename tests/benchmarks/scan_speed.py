@@ -38,25 +38,26 @@ def run(command: list[str], good_statuses: set[int]) -> Run:
     return Run(wall_s, usage.ru_maxrss * BYTES_PER_MAXRSS_UNIT / MEGABYTE)
 
 
-def measure(binary: str, file: Path, rounds: int) -> str:
-    """Returns the file's row of the result table."""
-    scan = [binary, "scan", "--", str(file)]
-    gzip = ["gzip", "-1", "-c", "--", str(file)]
+def measure(binary: str, path: Path, rounds: int) -> str:
+    """Returns the row of the result table for a file, or for all the files under a folder as one batch."""
+    files = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
+    scan = [binary, "scan", "--", *map(str, files)]
+    gzip = ["gzip", "-1", "-c", "--", *map(str, files)]
     # An extra first round fills the page cache and unpacks ONNX Runtime.
     pairs = [(run(scan, {0, 1}), run(gzip, {0})) for _ in range(rounds + 1)][1:]
     scan_s = statistics.median(scanned.wall_s for scanned, _ in pairs)
     gzip_s = statistics.median(zipped.wall_s for _, zipped in pairs)
     peak_rss_mb = max(scanned.peak_rss_mb for scanned, _ in pairs)
-    size_mb = file.stat().st_size / MEGABYTE
+    size_mb = sum(file.stat().st_size for file in files) / MEGABYTE
     return (
-        f"| {file.name} | {size_mb:.1f} | {scan_s:.3f} | {gzip_s:.3f} "
+        f"| {path.name} | {size_mb:.1f} | {scan_s:.3f} | {gzip_s:.3f} "
         f"| {scan_s / gzip_s:.2f} | {peak_rss_mb:.0f} |"
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE|DIR")
     parser.add_argument("--binary", default="layerguard", help="default: layerguard on PATH")
     parser.add_argument("--rounds", type=int, default=15, help="default: %(default)s")
     args = parser.parse_args()

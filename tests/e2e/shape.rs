@@ -4,10 +4,11 @@ use std::fmt::Write as _;
 use std::fs;
 use std::io::Write as _;
 use std::process::Stdio;
+use std::time::Duration;
 
 use layerguard_shape::Image;
 
-use crate::support::{CLEAN, Outcome, Sandbox, repository};
+use crate::support::{CLEAN, Outcome, Sandbox, repository, wait_until};
 
 /// Convex pieces in millimetres, each with its thickness: a flat, solid outline of a pistol.
 const PISTOL: [([[f32; 2]; 4], f32); 7] = [
@@ -153,13 +154,14 @@ fn watch_stops_while_gcode_is_still_arriving() {
     let mut watch = sandbox.command(&["shape", "watch", "-"]).stdin(Stdio::piped()).spawn().unwrap();
     let mut still_open = watch.stdin.take().unwrap();
     still_open.write_all((pistol_layers()[..70].concat() + "G1 X").as_bytes()).unwrap();
+    wait_until("the print is stopped", Duration::from_millis(50), || watch.try_wait().unwrap().is_some());
     assert!(Outcome::from(watch.wait_with_output().unwrap()).exits(1).stdout.contains("STOP at layer"));
 }
 
 #[test]
 fn watch_follows_frames_as_they_are_written() {
     let sandbox = with_models();
-    sandbox.run(&["shape", "project", "pistol.gcode", "-o", "out", "--sequence"]).exits(0);
+    sandbox.run(&["shape", "project", "models/guns/pistol.obj", "-o", "out", "--sequence"]).exits(0);
     let first = sandbox.read("out/part-1/layer-00005.png");
     sandbox.write("camera/layer-00005.png", &first[..first.len() / 2]);
     let watch = sandbox.command(&["shape", "watch", "camera", "--format", "jsonl"]).spawn().unwrap();

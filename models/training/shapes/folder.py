@@ -46,7 +46,9 @@ def export_step(network: nn.Module, side: int) -> bytes:
     return export(network, inputs, ["scores", "next_state"], {})
 
 
-def write(folder: Path, classifier: nn.Module, early: nn.Module, camera: nn.Module, calibration: Examples) -> None:
+def write(
+    folder: Path, classifier: nn.Module, early: nn.Module, camera: nn.Module, calibration: Examples
+) -> None:
     graphs = {
         "classifier.onnx": export(classifier, {"pictures": stripes(128, 2)}, ["scores"], {}),
         "early.onnx": export_step(early, 128),

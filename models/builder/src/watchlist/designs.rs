@@ -10,7 +10,7 @@ use crate::mesh::Mesh;
 use crate::paths::{files_under, stem};
 use crate::split::source_of;
 
-/// The matcher's limits were set on the development half alone.
+/// Tuning can keep to the development half.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Half {

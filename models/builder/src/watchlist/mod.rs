@@ -24,6 +24,9 @@ pub struct Options {
     /// A folder of unrelated print files, which should match nothing.
     #[arg(long, value_name = "DIR")]
     gcode: Option<PathBuf>,
+    /// Another seed gives other poses and profiles, and needs a folder of its own.
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
     /// Leave the test half out, both of the list and of the prints, as tuning must.
     #[arg(long)]
     development_only: bool,
@@ -33,7 +36,7 @@ pub fn run(options: &Options) -> Result<()> {
     let halves = if options.development_only { &[Half::Development][..] } else { &Half::BOTH };
     let mut designs = designs::read(&options.meshes)?;
     designs.retain(|design| halves.contains(&design.half));
-    let mut slices = reslice::slice_missing(&designs, &options.out)?;
+    let mut slices = reslice::slice_missing(&designs, &options.out, options.seed)?;
     slices.retain(|slice| halves.contains(&slice.half));
     slices.sort_by(|left, right| left.path.cmp(&right.path));
 

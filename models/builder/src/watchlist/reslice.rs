@@ -23,7 +23,7 @@ const COARSER: [(f64, f64); 4] = [(0.4, 0.2), (0.4, 0.3), (0.6, 0.4), (0.8, 0.55
 const QUICK_MOVES: f64 = 70_000.0;
 const ROOM_MM: DVec3 = dvec3(225.0, 225.0, 190.0);
 const LARGEST_MATE_MM: f64 = 45.0;
-const ATTEMPTS: usize = 3;
+const ATTEMPTS: u64 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -81,7 +81,7 @@ pub struct Slice {
 }
 
 /// Returns all the slices in `folder`, old and new.
-pub fn slice_missing(designs: &[Design], folder: &Path) -> Result<Vec<Slice>> {
+pub fn slice_missing(designs: &[Design], folder: &Path, seed: u64) -> Result<Vec<Slice>> {
     SLICERS.iter().try_for_each(|(slicer, _)| slicer.check_installed())?;
     for half in Half::BOTH {
         fs::create_dir_all(folder.join(half.as_str()))
@@ -97,7 +97,7 @@ pub fn slice_missing(designs: &[Design], folder: &Path) -> Result<Vec<Slice>> {
 
     missing.into_iter().par_bridge().try_for_each(|(design, pose)| {
         for attempt in 0..ATTEMPTS {
-            match slice(design, pose, designs, attempt) {
+            match slice(design, pose, designs, seed * ATTEMPTS + attempt) {
                 Ok((record, gcode)) => {
                     fs::write(folder.join(&record.path), gcode)?;
                     return manifest::append(&records, &record);
@@ -110,9 +110,9 @@ pub fn slice_missing(designs: &[Design], folder: &Path) -> Result<Vec<Slice>> {
     manifest::read(&folder.join(MANIFEST))
 }
 
-fn slice(design: &Design, pose: Pose, designs: &[Design], attempt: usize) -> Result<(Slice, Vec<u8>)> {
+fn slice(design: &Design, pose: Pose, designs: &[Design], seed: u64) -> Result<(Slice, Vec<u8>)> {
     let path = format!("{}/{}-{}.gcode", design.half.as_str(), design.name, pose.as_str());
-    let random = &mut Random::new(attempt as u64, &path);
+    let random = &mut Random::new(seed, &path);
     let mirrored = random.chance(0.5);
     let placed = pose.place(&if mirrored { mirror(&design.mesh) } else { design.mesh.clone() }, random);
     let wanted_scale = if random.chance(0.6) { random.log_between(0.7, 1.4) } else { 1.0 };

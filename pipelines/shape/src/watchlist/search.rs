@@ -17,8 +17,10 @@ const SMALLEST_RADIUS_MM: f32 = 1.0;
 const SHORT_LIST: usize = 6;
 /// Between signatures. Landmarks show that a listed part is there, and only this shows that little else is.
 const FARTHEST: f32 = 0.58;
-/// The part's volume over the listed one's, at one size. Thin walls are printed thick, and scraps of support add to it.
-const VOLUMES: RangeInclusive<f32> = 0.8..=1.28;
+/// How far the part's volume can be from the listed one's, at one size, as the logarithm of their ratio.
+const VOLUME_ERROR: f32 = 0.23;
+/// A part is thin if printing and sampling can change its thickness by more than this share.
+const THIN: f32 = 0.33;
 const COPY_DISTANCE: f32 = 0.25;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,6 +39,10 @@ pub fn matches<'a>(subject: &Subject, entries: &'a [Entry]) -> Vec<Match<'a>> {
     if has_unit && radius_mm < SMALLEST_RADIUS_MM {
         return Vec::new();
     }
+    // A thin part comes out thicker or thinner than it was drawn, which moves its volume and its signature.
+    let (bead_mm, cell_mm) = (subject.solid.bead_mm, subject.solid.cell_mm());
+    let blur = (bead_mm / 2.0 + cell_mm) / (subject.thickness * cell_mm);
+    let leeway = (2.5 * (blur - THIN)).clamp(0.0, 0.25);
     let allows = |entry: &Entry, scales: RangeInclusive<f32>, scale: f32| {
         entry.any_size || !has_unit || scales.contains(&scale)
     };
@@ -44,18 +50,15 @@ pub fn matches<'a>(subject: &Subject, entries: &'a [Entry]) -> Vec<Match<'a>> {
         .flat_map(|entry| entry.parts.iter().map(move |part| (entry, part)))
         .filter(|(entry, part)| allows(entry, ROUGH_SCALES, radius_mm / part.signature.radius_mm()))
         .map(|(entry, part)| (subject.signature.distance(&part.signature), entry, part))
-        .filter(|&(distance, ..)| distance <= FARTHEST)
+        .filter(|&(distance, ..)| distance <= FARTHEST + leeway)
         .collect();
     near.sort_by(|left, right| left.0.total_cmp(&right.0));
     let confirm = |(distance, entry, part): (f32, &'a Entry, &Descriptor)| {
-        let likeness = part.compare(subject, most_faults(distance, subject.solid.bead_mm))?;
+        let likeness = part.compare(subject, most_faults(distance, bead_mm))?;
         let volume = subject.signature.volume_mm3 / (part.signature.volume_mm3 * likeness.scale.powi(3));
         let score = 1.0 - likeness.faults as f32 / LANDMARKS as f32;
-        (allows(entry, SCALES, likeness.scale) && VOLUMES.contains(&volume)).then_some(Match {
-            entry,
-            score,
-            scale: likeness.scale,
-        })
+        (allows(entry, SCALES, likeness.scale) && volume.ln().abs() <= VOLUME_ERROR + leeway)
+            .then_some(Match { entry, score, scale: likeness.scale })
     };
     near.into_iter().take(SHORT_LIST).filter_map(confirm).collect()
 }
