@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use layerguard_shape::watchlist::{Descriptor, Entry, Watchlist};
 use layerguard_shape::{Part, read_trusted_parts};
 
@@ -44,7 +44,7 @@ pub fn run(args: &Args, store: &dyn Store, format: Listing) -> Result<()> {
     let listed = store.load_or_empty()?;
     let mut drafts = Vec::new();
     for path in &args.files {
-        drafts.push(draft(path, args, &listed).with_context(|| format!("cannot add {}", path.display()))?);
+        drafts.push(draft(path, args, &listed).map_err(|cause| anyhow!("cannot add {}: {cause}", path.display()))?);
     }
     let entries = || drafts.iter().map(|draft| draft.entry.clone());
     let all =

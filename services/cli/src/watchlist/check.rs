@@ -49,7 +49,7 @@ pub fn run(args: &Args, store: &dyn Store, format: Listing) -> Result<ExitCode> 
         let plates = match read(&target) {
             Ok(plates) => plates.iter().map(|plate| Checked::of(plate, &list)).collect(),
             Err(cause) => {
-                vec![Checked { plate: None, matches: Vec::new(), error: Some(format!("{cause:#}")) }]
+                vec![Checked { plate: None, matches: Vec::new(), error: Some(cause.to_string()) }]
             }
         };
         for checked in plates {
