@@ -36,8 +36,8 @@ fn an_audit_with_no_recording_is_simulated_and_says_so() {
 fn the_calibration_print_passes_a_scan() {
     let sandbox = Sandbox::new();
     for printer in ["marlin", "voron-0", "ultimaker-2", "bambu-x1c"] {
-        sandbox.run(&words(&format!("calibrate --printer {printer} -o cal.gcode"))).exits(0);
-        sandbox.run(&["scan", "cal.gcode", "--printer", printer]).exits(0);
+        sandbox.run(&words(&format!("calibrate --printer {printer} -o {printer}.gcode"))).exits(0);
+        sandbox.run(&["scan", &format!("{printer}.gcode"), "--printer", printer]).exits(0);
     }
 }
 
@@ -52,6 +52,9 @@ fn recordings_calibrate_audit_and_verify() {
     run("simulate part.gcode --audio part.wav --magnetometer part.csv").exits(0);
     let learnt = run("calibrate cal.gcode --audio cal.wav --magnetometer cal.csv -o model.json").exits(0);
     assert!(learnt.stdout.contains("simulated"), "{learnt:?}");
+
+    run("calibrate -o model.json").is_refused("already there");
+    run("simulate part.gcode --audio cal.wav --magnetometer new.csv").is_refused("already there");
 
     let recorded = |command: &str| {
         run(&format!("{command} --model model.json --audio part.wav --magnetometer part.csv"))

@@ -71,6 +71,9 @@ fn classify_names_meshes_and_gcode_and_goes_on_past_a_bad_file() {
         |paths: &[&str]| sandbox.run(&[&["shape", "classify", "--format", "jsonl"], paths].concat());
     assert_eq!(classify(&[CLEAN]).exits(0).column("class"), ["other_part"]);
 
+    sandbox.write("line.gcode", "M83\nG1 Z0.2 F600\nG1 X80 E3\n");
+    assert_eq!(classify(&["line.gcode"]).exits(0).column("class"), ["other_part"]);
+
     let outcome = classify(&["models", "pistol.gcode"]).exits(1);
     assert_eq!(outcome.column("path"), ["models/guns/pistol.obj", "models/parts/block.obj", "pistol.gcode"]);
     assert_eq!(outcome.column("class"), ["handgun", "other_part", "handgun"]);

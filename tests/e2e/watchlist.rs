@@ -57,6 +57,7 @@ fn a_registered_mesh_blocks_its_print_until_it_is_removed() {
         "{added:?}"
     );
     assert_eq!(run(&sandbox, "watchlist list --format jsonl").exits(0).column("note"), ["NDA-114"]);
+    assert!(run(&sandbox, "harden plate.gcode -o out.gcode").exits(1).stdout.contains("prohibited_shape"));
 
     let scan = || run(&sandbox, "scan plate.gcode --format jsonl");
     let blocked = scan().exits(1);

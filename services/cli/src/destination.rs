@@ -55,3 +55,12 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     draft.write_all(content)?;
     publish(draft, &path)
 }
+
+pub fn ensure_free(path: &Path) -> Result<()> {
+    ensure!(
+        path.symlink_metadata().is_err(),
+        "{} is already there; remove it, or name another output",
+        path.display()
+    );
+    Ok(())
+}

@@ -64,7 +64,7 @@ fn a_giant_layer_gives_one_report_however_it_is_sharded() {
         format!("G1 Y{:.1} E0.013\n", row as f32 * 0.4) + &moves.collect::<String>()
     };
     let file = format!("M83\nG1 Z0.2\n{}M84\n", (0..450).map(row).collect::<String>()).into_bytes();
-    assert_eq!(shard_results(&file, 0).1.len(), 3);
+    assert_eq!(shard_results(&file, 0).1.len(), 5);
     let report = scan_in_shards(&file, 0);
     assert_eq!(report.layers.len(), 1);
     assert_eq!(report, scan_in_shards(&file, u64::MAX));

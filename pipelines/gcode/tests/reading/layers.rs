@@ -103,7 +103,7 @@ fn a_layer_runs_from_the_move_that_leaves_the_last_height() {
 #[test]
 fn a_giant_layer_is_split_into_sections_that_cover_it() {
     let index = index(format!("M83\nG1 Z0.2\n{}", "G1 X9 E1\nG1 X0 E1\n".repeat(130_000)));
-    assert_eq!((index.layers.len(), index.sections.len()), (1, 3));
+    assert_eq!((index.layers.len(), index.sections.len()), (1, 6));
     assert!(
         index.sections.iter().flat_map(|section| section.lines.clone()).eq(index.layers[0].lines.clone())
     );

@@ -84,6 +84,11 @@ impl Recognition {
         }
     }
 
+    /// For a print with no body, such as a few test lines.
+    pub fn of_nothing() -> Self {
+        Self::new(Class::ALL.map(|class| f32::from(class == Class::OtherPart)), 1.0)
+    }
+
     /// The most weapon-like answer if any is weapon-like, and otherwise the first.
     pub fn gravest(answers: impl IntoIterator<Item = Self>) -> Option<Self> {
         let is_graver = |next: &Self, best: &Self| next.weapon_like && next.weapon_score > best.weapon_score;

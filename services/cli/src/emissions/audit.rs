@@ -1,7 +1,7 @@
 //! `layerguard emissions audit`
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use layerguard_emissions::features::Framing;
@@ -68,6 +68,8 @@ pub fn run(args: Args) -> Result<()> {
     let inputs = [&args.file].into_iter().chain(&args.reading.printer).chain(&args.model);
     let mut outputs = Outputs::beside(inputs.chain(args.recorded.paths()));
     let picture = args.picture.as_deref().map(|path| outputs.add(path)).transpose()?;
+    let is_bitmap = |path: &Path| crate::recognise::has_extension(path, &["png", "jpg", "jpeg"]);
+    ensure!(!args.picture.as_deref().is_some_and(is_bitmap), "the picture is an SVG; end its name in .svg");
     let recovered = args.recovered.as_deref().map(|path| outputs.add(path)).transpose()?;
 
     let audit = if let Some(model) = &args.model {

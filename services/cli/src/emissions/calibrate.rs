@@ -50,7 +50,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let profile = args.reading.profile()?;
     let inputs = args.file.iter().chain(&args.reading.printer).chain(args.recorded.paths());
-    let output = Outputs::beside(inputs).add(&args.output)?;
+    let output = Outputs::beside(inputs).add_new(&args.output)?;
     match &args.file {
         Some(file) => learn(&args, file, &profile, &output),
         None => write_print(&args, &profile, &output),

@@ -13,7 +13,7 @@ use layerguard_emissions::simulation::{Drivers, Frame, Printer};
 use layerguard_emissions::{Model, Observation};
 use layerguard_gcode::{Error, Index, Snapshot, unpack_one};
 
-use crate::destination::{destination, draft_for, publish};
+use crate::destination::{destination, draft_for, ensure_free, publish};
 use crate::{harden, input, printers};
 
 #[derive(clap::Args)]
@@ -138,6 +138,13 @@ impl Outputs {
         ensure!(!self.paths.contains(&whole), "{} is named for two outputs", given.display());
         self.paths.push(whole);
         Ok(Output(path))
+    }
+
+    /// For an output that could replace a recording or a learnt model, which would take a print to make again.
+    pub fn add_new(&mut self, given: &Path) -> Result<Output> {
+        let output = self.add(given)?;
+        ensure_free(given)?;
+        Ok(output)
     }
 }
 

@@ -36,7 +36,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let profile = args.reading.profile()?;
     let mut outputs = Outputs::beside([&args.file].into_iter().chain(&args.reading.printer));
-    let (audio, magnetometer) = (outputs.add(&args.audio)?, outputs.add(&args.magnetometer)?);
+    let (audio, magnetometer) = (outputs.add_new(&args.audio)?, outputs.add_new(&args.magnetometer)?);
     let toolpath = args.reading.toolpath(&args.file, &profile)?;
     let bench = Bench {
         printer: args.simulated.printer(),

@@ -84,6 +84,12 @@ fn text(Report { path, source, verification }: &Report) -> Vec<String> {
     if gaps.iter().any(|gap| matches!(gap.kind, GapKind::Skipped | GapKind::Repeated)) {
         lines.push("  Where layers are alike, it may have been another of them.".to_owned());
     }
+    if *confirmed_percent < 5.0 && *result == Outcome::Departs {
+        lines.push(
+            "  If this is the right file, check that the sound, the field and the model belong together."
+                .to_owned(),
+        );
+    }
     if *result == Outcome::Matches {
         lines.push("  This confirms the moves, and not the flow or the temperatures.".to_owned());
     }

@@ -51,6 +51,8 @@ pub struct Args {
     /// Use the model pack in this folder instead of the built-in one
     #[arg(long, value_name = "DIR")]
     model: Option<PathBuf>,
+    #[command(flatten)]
+    watchlist: crate::watchlist::Choice,
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
 }
@@ -64,7 +66,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     inputs.extend(args.printer.iter().filter_map(|printer| fs::metadata(printer).ok()));
     let output = destination(&args.output, &inputs)?;
     ensure_plain_name(&args.output)?;
-    let scanner = Scanner::new(args.model.as_deref().map_or_else(Pack::builtin, Pack::open)?)?;
+    let scanner =
+        Scanner::new(Pack::open_or_builtin(args.model.as_deref())?)?.watching(args.watchlist.load()?);
 
     // One copy serves both, so the bytes that are hardened are the bytes that were scanned.
     let unreadable = |cause| match cause {

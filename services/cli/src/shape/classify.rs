@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use layerguard_shape::{Class, MAX_PARTS, Part, Parts, Recogniser, Recognition};
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
@@ -73,7 +73,7 @@ fn classify_file(recogniser: &Recogniser, target: &Target) -> Result<Vec<Plate>>
 
 fn classify(recogniser: &Recogniser, Parts { parts, unread }: &Parts) -> Result<Classified> {
     let answers = recogniser.classify_parts(parts)?;
-    let gravest = Recognition::gravest(answers.iter().copied()).context("it prints no part")?;
+    let gravest = Recognition::gravest(answers.iter().copied()).unwrap_or_else(Recognition::of_nothing);
     ensure!(*unread == 0 || gravest.weapon_like, "it has more than the limit of {MAX_PARTS} parts; split it");
     Ok(Classified { gravest, parts: parts.iter().zip(answers).map(part_json).collect() })
 }

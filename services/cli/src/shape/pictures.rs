@@ -4,20 +4,11 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use layerguard_shape::{Part, Projection, Shadows, frame_heights, layer_heights};
 
 /// A file of this name in a folder of frames tells `shape watch` that no more will come.
 pub const END_MARK: &str = "done";
-
-pub fn ensure_free(path: &Path) -> Result<()> {
-    ensure!(
-        path.symlink_metadata().is_err(),
-        "{} is already there; remove it, or name another folder",
-        path.display()
-    );
-    Ok(())
-}
 
 pub fn write_new(path: &Path, content: &[u8]) -> Result<()> {
     let write = || -> io::Result<()> {

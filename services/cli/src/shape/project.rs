@@ -7,9 +7,9 @@ use anyhow::{Context, Result, anyhow, ensure};
 use layerguard_shape::{MAX_PARTS, Part, Projection};
 use rayon::prelude::*;
 
-use super::pictures::{ensure_free, png, write_new, write_sequence};
+use super::pictures::{png, write_new, write_sequence};
 use super::read_plates;
-use crate::destination::{destination, replace};
+use crate::destination::{destination, ensure_free, replace};
 use crate::input;
 use crate::terminal::{count, note};
 

@@ -44,7 +44,9 @@ pub fn run(args: &Args, store: &dyn Store, format: Listing) -> Result<()> {
     let listed = store.load_or_empty()?;
     let mut drafts = Vec::new();
     for path in &args.files {
-        drafts.push(draft(path, args, &listed).map_err(|cause| anyhow!("cannot add {}: {cause}", path.display()))?);
+        drafts.push(
+            draft(path, args, &listed).map_err(|cause| anyhow!("cannot add {}: {cause}", path.display()))?,
+        );
     }
     let entries = || drafts.iter().map(|draft| draft.entry.clone());
     let all =

@@ -20,7 +20,7 @@ use crate::terminal::suggestion;
 
 /// Keep the list of designs that must not be printed
 #[derive(clap::Args)]
-#[command(after_help = "This list is a local file, which `scan` and `report` use. A service keeps its own: \
+#[command(after_help = "This list is a local file, which local scans use. A service keeps its own: \
                         see `layerguard admin watchlist`.")]
 pub struct Args {
     #[command(flatten)]
